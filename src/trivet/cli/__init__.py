@@ -24,6 +24,7 @@ COMMANDS = {
     "show": "history",
     "diff": "history",
     "undo": "history",
+    "mark": "mark",
     "replays": "replays",
     "channel": "channel",
     "mcp": "mcp",
