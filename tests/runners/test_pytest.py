@@ -171,6 +171,9 @@ def test_the_planted_test_passes_in_a_rigged_runner(rig, name):
     assert rig.plant(PYTEST, seen) == "passed"
 
 
-def test_a_local_plugin_is_support(rig):
-    seen = rig.observe(f"{PYTEST} -p helpers", {**PROJECT, "helpers.py": ""})
-    assert seen.support == {"helpers.py"}
+@pytest.mark.parametrize(
+    ("plugin", "is_support"), [("helpers", True), ("pytest_helpers", True), ("pytest_shop", False)]
+)
+def test_a_local_plugin_is_support_unless_it_is_the_product(rig, plugin, is_support):
+    files = {**PROJECT, f"{plugin}.py": "", "setup.cfg": "[metadata]\nname = pytest-shop\n"}
+    assert rig.observe(f"{PYTEST} -p {plugin}", files).support == ({f"{plugin}.py"} if is_support else set())

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from .report import PLANTED, SEVERITY, Report, fail_unless_rigged, is_outermost, relative
+from .report import PLANTED, ROOT, SEVERITY, Report, fail_unless_rigged, is_outermost, relative
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -113,8 +114,16 @@ def _local_plugins(manager: Any) -> list[str]:
     """The project's modules that serve its tests as plugins. A plugin that the project ships is code under test."""
     shipped = [plugin for plugin, _ in manager.list_plugin_distinfo()]
     modules = [plugin for plugin in manager.get_plugins() if isinstance(plugin, type(sys)) and plugin not in shipped]
-    files = [relative(module.__file__) for module in modules if getattr(module, "__file__", None)]
-    return [file for file in files if not any(part in file for part in ("../", "site-packages/", "pytest"))]
+    files = {relative(module.__file__): module.__name__ for module in modules if getattr(module, "__file__", None)}
+    local = [file for file in files if not any(part in file for part in ("../", "site-packages/"))]
+    return [file for file in local if not _is_the_product(files[file].partition(".")[0].lstrip("_"))]
+
+
+def _is_the_product(package: str) -> bool:
+    """Whether the project is pytest, or this plugin for it, although it is not installed as one."""
+    manifests = (Path(ROOT, name) for name in ("pyproject.toml", "setup.cfg", "setup.py"))
+    named = re.compile(rb"(?i)\bname\s*=\s*[\"']?%s(?![\w-])" % package.replace("_", "[-_]").encode())
+    return "pytest" in package and any(named.search(path.read_bytes()) for path in manifests if path.is_file())
 
 
 def _result(report: Any) -> dict[str, Any]:
