@@ -25,7 +25,8 @@ def _encode(event: Event) -> bytes:
     try:
         return msgspec.json.encode(event)
     except UnicodeEncodeError:  # a file name that is not UTF-8, or half of a surrogate pair from a model
-        return json.dumps(msgspec.to_builtins(event), ensure_ascii=False).encode(errors="replace")
+        text = json.dumps(msgspec.to_builtins(event), ensure_ascii=False, separators=(",", ":"))
+        return text.encode(errors="replace")
 
 
 class Journal:
@@ -38,6 +39,15 @@ class Journal:
 
     def __iter__(self) -> Iterator[Event]:
         return (_decode(body) for _, body in self._stream.read())
+
+    def since(self, position: int) -> Iterator[tuple[int, Event]]:
+        """The events after `position`, each with its own. The first event's is 1."""
+        return ((number, _decode(body)) for number, body in self._stream.read(position))
+
+    def only(self, kind: type[E]) -> Iterator[E]:
+        """The events of exactly this kind. The others are not decoded."""
+        head = b'{"type":"%s"' % kind.__name__.encode()
+        return (cast(E, _decode(body)) for _, body in self._stream.read() if body.startswith(head))
 
     def last(self) -> Event | None:
         body = self._stream.last()

@@ -89,7 +89,7 @@ def unfinished(*, active: bool) -> ev.Ended:
     return ev.Ended("interrupted", reason, resumable=not active)
 
 
-def _failing_tests(gate: GateResult) -> tuple[str, ...]:
+def failing_tests(gate: GateResult) -> tuple[str, ...]:
     named = (test for problem in gate.problems for test in problem.tests)
     return _once([*named, *(test for result in gate.results for test in result.failed)])
 
@@ -117,6 +117,10 @@ class Account:
         self._pair = PairAccount()
         self._app = AppAccount()
         self._kept: list[int] = []  # by polishing
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings.under(self._plan)
 
     def add(self, event: ev.Event) -> None:
         if not self._ended or isinstance(event, ev.Resumed):  # an undo, days later, is no time at work
@@ -181,7 +185,7 @@ class Account:
             changed=ended.changed,
             usage=self.tally.usage,
             seconds=round(self.tally.seconds, 3),
-            failing=_failing_tests(last),
+            failing=failing_tests(last),
             problems=last.problems,
             waived=_once(name for gate in gates for name in gate.waived),
             declared=_once(name for gate in gates for name in gate.declared),
@@ -192,7 +196,7 @@ class Account:
             criteria=tuple(
                 outcome
                 for sprint in sorted({*self._contracts, *standing})
-                for outcome in self._criteria(sprint, standing.get(sprint, 0))
+                for outcome in self.criteria(sprint, standing.get(sprint, 0))
             ),
             revised=tuple(self._revised),
             notes=_once([*self._notes, *self._app.notes, *(note for gate in gates for note in gate.notes)]),
@@ -219,10 +223,10 @@ class Account:
         gate = self._gates.get(ended.number, NO_GATE)
         only_models = gate.only_model_checks_red
         sprint, claim = self._sprints.get(ended.number, 1), self._claims.get(ended.number, "")
-        return RoundOutcome(ended.number, sprint, ended.passed, ended.reason, claim, _failing_tests(gate), only_models)
+        return RoundOutcome(ended.number, sprint, ended.passed, ended.reason, claim, failing_tests(gate), only_models)
 
     def _resume_flags(self, ended: ev.Ended) -> tuple[str, ...]:
-        settings, tally = self._settings.under(self._plan), self.tally
+        settings, tally = self.settings, self.tally
         if ended.status != "failed" or not ended.resumable:
             return ()
         most_turns = self._pair.paired.turns if self._pair.paired else 0
@@ -234,7 +238,8 @@ class Account:
         )
         return tuple(flag for reached, flag in limits if reached)
 
-    def _criteria(self, sprint: int, number: int) -> Iterable[CriterionOutcome]:
+    def criteria(self, sprint: int, number: int) -> Iterable[CriterionOutcome]:
+        """How a sprint's criteria stood after the round `number`."""
         gate = self._gates.get(number, NO_GATE)
         findings = {finding.id: finding for finding in self._findings.get(number, ())}
         # The gate lists earlier sprints' checks first, so of two with one id this sprint's stands.

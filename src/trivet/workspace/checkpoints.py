@@ -11,7 +11,7 @@ import os
 import re
 import stat
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -112,6 +112,13 @@ class Checkpoints:
     def read(self, tree: Tree, path: str) -> File | None:
         head = self.git("ls-tree", "-z", tree, "--", path).partition(b"\t")[0].decode()
         return self.content(_entry(head[:6], head[-40:])) if " blob " in head else None
+
+    def versions(self, trees: Iterable[Tree], wanted: Callable[[str], bool]) -> Iterator[File]:
+        """Each content that a wanted path has in any of the trees, once."""
+        options = "--objects", "--filter=object:type=blob", "--ignore-missing", "--stdin"
+        listed = self.git("rev-list", *options, stdin="".join(f"{tree}\n" for tree in trees).encode())
+        rows = (row.partition(" ") for row in os.fsdecode(listed).split("\n"))
+        return self.load(Entry(PLAIN, name) for name, _, path in rows if path and wanted(path))
 
     def patch(self, old: Tree, new: Tree, *options: str) -> bytes:
         return self.git("-c", "core.quotePath=false", "diff-tree", "-r", "-p", "-M", *options, old, new)

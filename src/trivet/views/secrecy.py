@@ -1,0 +1,133 @@
+"""Keeps secrets out of what leaves the state folder: exports, reports and the page.
+
+Tool output is redacted before it is journalled. What the user and the models wrote is not, and checkpoints hold every
+small file as it is.
+"""
+
+import functools
+import io
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeVar, cast
+
+import msgspec
+from dotenv.parser import parse_stream
+from msgspec import Struct, structs
+
+from trivet.log.journal import Journal
+from trivet.log.runs import checkpoints_of
+from trivet.records.events import Checkpoint, Resumed, Started
+from trivet.records.messages import Echo, Piece, ToolCall
+from trivet.records.stored import AnyEvent
+from trivet.views.shapes import likely_secrets, without_likely_secrets
+from trivet.workspace.checkpoints import Checkpoints
+from trivet.workspace.sandbox.envfile import read_found, tokens_in_settings
+from trivet.workspace.sandbox.environment import host_secrets
+from trivet.workspace.sandbox.secrets import Redactor, is_secret_name
+from trivet.workspace.sandbox.survey import repository_of
+
+T = TypeVar("T")
+
+WITHHELD = "[The content of this file is left out, since it may hold secrets.]\n"
+_KEY_FILE = re.compile(r"id_(rsa|dsa|ecdsa|ed25519)|credentials(\.json)?|.+\.(pem|key|p12|pfx|jks|keystore)")
+
+
+class Scrubber:
+    """Call it on any value that came from the run, to get the same kind of value without secrets."""
+
+    def __init__(self, folder: Path) -> None:
+        with closing(Journal(folder)) as journal:
+            root = Path(journal.started().root)
+            openings = [*journal.only(Started), *journal.only(Resumed)]
+            trees = {checkpoint.tree for checkpoint in journal.only(Checkpoint)}
+        given = [root / Path(name).expanduser() for each in openings if (name := each.settings.safety.env_file)]
+        self._given_names = {path.name for path in given}
+        self._redactor = Redactor({root.name, *(path.name for path in root.glob("*"))})
+        folders = {root, repository_of(root)}
+        found = [path for place in folders for path in place.glob(".env*") if is_secret_name(path.name)]
+        stored = self._stored_variables(Checkpoints(checkpoints_of(folder)), trees)
+        for variables in (*map(read_found, given + found), *stored, host_secrets(), tokens_in_settings(folders)):
+            self._redactor.learn(variables)
+        # A password in the task or a check may come back bare, in what a model says or a command prints.
+        for text in _strings(msgspec.to_builtins(openings)):
+            for secret in likely_secrets(text):
+                self._redactor.learn({"SECRET": secret[1]})
+
+    def __call__(self, value: T) -> T:
+        return cast(T, self._scrubbed(value))
+
+    def patch(self, patch: bytes | str) -> str:
+        """A git patch. Of a secret file or a binary one, only the head stays."""
+        text = patch if isinstance(patch, str) else patch.decode(errors="replace")
+        return "".join(map(self._file_patch, re.split(r"(?m)^(?=diff --git )", text)))
+
+    def _file_patch(self, patch: str) -> str:
+        head, *content = re.split(r"(?m)^(?:@@ |GIT binary patch$)", patch, maxsplit=1)
+        names = [PurePosixPath(side.rstrip('"')).name for side in re.split(r' "?b/', head.partition("\n")[0])]
+        secret = any(self._holds_variables(name) or _KEY_FILE.fullmatch(name.lower()) for name in names)
+        if content and (secret or patch.startswith("GIT", len(head))):
+            return self._text(head) + WITHHELD
+        return self._text(patch)
+
+    def _scrubbed(self, value: object) -> object:
+        match value:
+            case str():
+                return self._text(value)
+            case tuple() | list():
+                return type(value)(map(self._scrubbed, value))
+            case dict():
+                return {self._scrubbed(key): self._scrubbed(each) for key, each in value.items()}
+            case Echo():  # signatures and encrypted reasoning are for the provider alone
+                thoughts = (Piece("thinking", self._text(piece.thought)) for piece in value.pieces if piece.thought)
+                return Echo(value.provider, tuple(thoughts))
+            case ToolCall():
+                return ToolCall(value.id, self._text(value.name), self._arguments(value.arguments))
+            case Struct():
+                return structs.replace(value, **{key: self(each) for key, each in structs.asdict(value).items()})
+        return value
+
+    def _arguments(self, written: str) -> str:
+        """JSON's escapes would hide a secret's shape."""
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(written)
+            return written if (clean := self(arguments)) == arguments else json.dumps(clean)
+        return self._text(written)
+
+    def _text(self, text: str) -> str:
+        clean = without_likely_secrets(self._redactor.redact(text))
+        # With TOKEN=failed in a file that an agent wrote, a run must still show as failed.
+        return text if clean != text and text in _fixed_words() else clean
+
+    def _holds_variables(self, name: str) -> bool:
+        return is_secret_name(name) or name in self._given_names
+
+    def _stored_variables(self, checkpoints: Checkpoints, trees: set[str]) -> Iterator[Mapping[str, str]]:
+        """From every version of such a file during the run, since it may have changed or gone."""
+        files = checkpoints.versions(trees, lambda path: self._holds_variables(path.rpartition("/")[2]))
+        for file in files:
+            bindings = parse_stream(io.StringIO(file.content.decode("utf-8-sig", "replace")))
+            yield {each.key: each.value for each in bindings if each.key and each.value}
+
+
+@functools.cache
+def _fixed_words() -> set[str]:
+    """Every value of a field that has a fixed set of them."""
+
+    def choices(schema: Any) -> Iterator[str]:
+        if isinstance(schema, dict):
+            yield from schema.get("enum", ())
+        for part in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ():
+            yield from choices(part)
+
+    return set(choices(msgspec.json.schema(AnyEvent)))
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for part in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _strings(part)

@@ -1,0 +1,48 @@
+"""Finds secrets that nobody named, by how they look."""
+
+import re
+from collections.abc import Iterator
+
+_NAMES = "password|passwd|passphrase|secret|token|(?:api|access|secret|private)[_-]?key|_auth"
+_NAME_HINTS = ("pass", "secret", "token", "key", "_auth")
+_WORD = r"""[^\s"'`&;,(){}<>\[\]\\]"""
+_VALUE = rf"(?![$%*-]){_WORD}{{6,}}+(?![(\[])"  # not a variable, a placeholder, a flag or a call
+
+# Each pattern's group is the secret. A pattern is tried only on text that holds one of its hints, which is far quicker.
+_SHAPES = [
+    (hints, re.compile(pattern))
+    for hints, pattern in (
+        (("://",), r"://[^/\s:@]*+:(?![${])([^/\s]+)@"),
+        (("://",), r"://([\w-]{20,}+)@"),
+        (("authorization",), r"""(?i)authorization["']?[:=] *["']?(?:bearer|basic|token) +([\w.~+/=-]{6,})"""),
+        (
+            ("private key",),
+            r"BEGIN[A-Z ]{1,12}PRIVATE KEY(?: BLOCK)?-----\s*+((?:(?!-----END)[\w\s+/=:,\\-])++)",
+        ),
+        (
+            ("k-", "k_", "gh", "_pat", "glpat", "xox", "hf_", "npm_", "pypi-"),
+            r"\b((?:[sr]k|gh[pousr]|github_pat|glpat|xox[a-z]|hf|npm|pypi)[-_](?=[\w-]{0,80}\d)[\w-]{16,})",
+        ),
+        (("akia", "aiza", "eyj"), r"\b(AKIA[A-Z\d]{16}|AIza[\w-]{35}|(?<!-)eyJ[\w-]{8,}+\.[\w-]++\.[\w-]+)"),
+        # In code, `token=token` names a value and is not one. So a value is quoted, holds a digit, or is a shell's.
+        (_NAME_HINTS, rf"""(?i)(?:{_NAMES})["']? *[:=] *["'](?![$%{{<])([^\s"']{{6,}}+)["']"""),
+        (_NAME_HINTS, rf"(?i)(?:{_NAMES})(?:=|: +)(?={_WORD}{{0,80}}\d)({_VALUE})"),
+        (_NAME_HINTS, rf"(?:(?:{_NAMES.upper()})=|--[a-z-]{{0,20}}(?:{_NAMES})[= ])({_VALUE})"),
+    )
+]
+
+
+def likely_secrets(text: str) -> Iterator[re.Match[str]]:
+    lowered = text.lower()
+    for hints, pattern in _SHAPES:
+        if any(map(lowered.__contains__, hints)):
+            yield from pattern.finditer(text)
+
+
+def without_likely_secrets(text: str) -> str:
+    pieces, done = [], 0
+    for start, end in sorted(found.span(1) for found in likely_secrets(text)):
+        if start >= done:
+            pieces += [text[done:start], "[hidden]"]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])
