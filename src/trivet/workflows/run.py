@@ -3,6 +3,8 @@
 A resumed run goes through the same code from the top. Each step that the journal already holds is taken from it.
 """
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -29,8 +31,18 @@ from trivet.workflows.sprint import SprintInProgress
 from trivet.workspace.rules import read_rules
 
 
-def start(root: Path, task: str, settings: Settings, frontend: Frontend) -> Path:
+def start(root: Path, task: str, settings: Settings, frontend: Frontend, conceal: Sequence[Path] = ()) -> Path:
     """Run a task to its end. Returns the run's folder."""
+    with opened(root, task, settings, frontend, conceal) as stage:
+        _carry_out(stage, stage.journal.started(), frontend)
+    return stage.journal.folder
+
+
+@contextmanager
+def opened(
+    root: Path, task: str, settings: Settings, frontend: Frontend, conceal: Sequence[Path] = ()
+) -> Iterator[Stage]:
+    """A new run, in which nothing has been done yet. No role can see what is in `conceal`."""
     check_usage(root, settings, frontend)
     if settings.rubric and "evaluator" in settings.without:
         raise SetupError("It is the evaluator that scores a rubric. Drop --rubric, or --without evaluator.")
@@ -41,14 +53,13 @@ def start(root: Path, task: str, settings: Settings, frontend: Frontend) -> Path
     models = load_models(settings, settings.roles)
     with new_journal(root) as journal, runs.exclusive(journal.folder):
         started = Started(journal.folder.name, "run", str(root), task, read_rules(root), settings)
-        stage = set_stage(journal, started, models, frontend.ask)
+        stage = set_stage(journal, started, models, frontend.ask, conceal)
         journal.listeners.append(frontend.on_event)
         journal.append(started)
         runs.mark_started(journal.folder)
         if picked:
             journal.append(Noted(f"Picked {picked}, which is set up on this machine. Choose another with --model."))
-        _carry_out(stage, started, frontend)
-    return journal.folder
+        yield stage
 
 
 def resume(journal: Journal, started: Started, frontend: Frontend) -> None:

@@ -1,7 +1,7 @@
 """Opens a run's journal, workspace and agents, and records how the run ends."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -100,11 +100,13 @@ def new_journal(root: Path) -> Iterator[Journal]:
             raise
 
 
-def set_stage(journal: Journal, started: Started, models: dict[Role, Model | Cli], ask: Ask | None) -> Stage:
+def set_stage(
+    journal: Journal, started: Started, models: dict[Role, Model | Cli], ask: Ask | None, conceal: Sequence[Path] = ()
+) -> Stage:
     root, settings = Path(started.root), started.settings
     trusted = () if settings.checks_from_project else settings.checks
     sandbox = Sandbox(root, settings.safety, journal.folder / SCRATCH, commands=trusted)
-    workspace = Workspace(root, journal, sandbox, hidden_paths(root, settings.hidden_checks))
+    workspace = Workspace(root, journal, sandbox, [*hidden_paths(root, settings.hidden_checks), *conceal])
     budget = Budget(journal.tally, settings)
 
     def on_check(check: Check, purpose: str) -> None:

@@ -1,0 +1,1 @@
+"""Measures which parts of the harness earn their cost."""
