@@ -9,3 +9,4 @@ class Safety(Struct, frozen=True, omit_defaults=True):
     services: tuple[str, ...] = ()  # each HOST:PORT, or the path of a socket
     env_file: str | None = None
     readable: tuple[str, ...] = ()  # folders that the sandbox would otherwise hide
+    copy_of: str | None = None  # the checkout that the workspace is a copy of: see `sandbox.origin`
