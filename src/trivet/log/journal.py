@@ -1,7 +1,8 @@
 """The record of one run. Resume, the terminal and every report are derived from it."""
 
 import json
-from collections.abc import Callable, Iterator
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -9,7 +10,8 @@ import msgspec
 
 from trivet.errors import SetupError
 from trivet.log.sqlite import SqliteStream
-from trivet.records.events import Event, Started, Step
+from trivet.records.events import Calling, Event, Spoken, Started, Step
+from trivet.records.messages import ToolCall
 from trivet.records.stored import AnyEvent
 from trivet.records.tally import Tally
 
@@ -32,26 +34,41 @@ def _encode(event: Event) -> bytes:
 class Journal:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.tally = Tally()  # of what `replay` and `append` have seen
         self.listeners: list[Callable[[Event], None]] = []
         self._stream = SqliteStream(folder / FILE_NAME)
+        # These cover what `replay` and `append` have seen.
+        self.tally = Tally()
+        self.last_call: ToolCall | None = None
         self._steps: dict[tuple[type[Step], int], Step] = {}
+        self._thread_starts: dict[str, int] = {}
 
     def __iter__(self) -> Iterator[Event]:
-        return (_decode(body) for _, body in self._stream.read())
+        return (event for _, event in self.since(0))
 
     def since(self, position: int) -> Iterator[tuple[int, Event]]:
         """The events after `position`, each with its own. The first event's is 1."""
-        return ((number, _decode(body)) for number, body in self._stream.read(position))
+        return self._decoded(self._stream.read(position))
+
+    def at(self, position: int) -> Event:
+        return next(self.since(position - 1))[1]
+
+    def backwards(self) -> Iterator[Event]:
+        rows = self._stream.execute("SELECT position, body FROM entries ORDER BY position DESC")
+        return (event for _, event in self._decoded(rows))
 
     def only(self, kind: type[E]) -> Iterator[E]:
         """The events of exactly this kind. The others are not decoded."""
         head = b'{"type":"%s"' % kind.__name__.encode()
-        return (cast(E, _decode(body)) for _, body in self._stream.read() if body.startswith(head))
+        rows = (row for row in self._stream.read() if row[1].startswith(head))
+        return (cast(E, event) for _, event in self._decoded(rows))
+
+    def spoken(self, thread: str) -> Iterator[Spoken]:
+        """One thread's events. Nothing before its first is read."""
+        events = self.since(self._thread_starts[thread] - 1) if thread in self._thread_starts else ()
+        return (event for _, event in events if isinstance(event, Spoken) and event.thread == thread)
 
     def last(self) -> Event | None:
-        body = self._stream.last()
-        return None if body is None else _decode(body)
+        return next(self.backwards(), None)
 
     def started(self) -> Started:
         if not isinstance(first := next(iter(self), None), Started):
@@ -60,13 +77,12 @@ class Journal:
 
     def replay(self) -> Iterator[Event]:
         """Go through a stored run, so that `find` and `tally` cover it."""
-        for event in self:
-            self._absorb(event)
+        for position, event in self.since(0):
+            self._absorb(event, position)
             yield event
 
     def append(self, event: E) -> E:
-        self._stream.append(_encode(event))
-        self._absorb(event)
+        self._absorb(event, self._stream.append(_encode(event)))
         for listener in self.listeners:
             listener(event)
         return event
@@ -80,7 +96,21 @@ class Journal:
     def close(self) -> None:
         self._stream.close()
 
-    def _absorb(self, event: Event) -> None:
+    def _decoded(self, rows: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, Event]]:
+        try:
+            for position, body in rows:
+                yield position, _decode(body)
+        except (msgspec.DecodeError, UnicodeError, sqlite3.DatabaseError) as error:
+            run = self.folder.name
+            raise SetupError(
+                f"The journal of run {run} is damaged: {error}. `trivet prune {run}` removes the run."
+            ) from None
+
+    def _absorb(self, event: Event, position: int) -> None:
         self.tally.add(event)
         if isinstance(event, Step):
             self._steps[type(event), event.number] = event
+        elif isinstance(event, Spoken):
+            self._thread_starts.setdefault(event.thread, position)
+            if isinstance(event, Calling):
+                self.last_call = event.call

@@ -230,9 +230,11 @@ class Account:
         if ended.status != "failed" or not ended.resumable:
             return ()
         most_turns = self._pair.paired.turns if self._pair.paired else 0
+        last_sprint = max(self._sprints.values(), default=0)
+        played = sum(self._sprints.get(number) == last_sprint for number in self._ends)
         limits = (
             (0 < most_turns <= self._pair.turns, f"--turns={2 * most_turns}"),
-            (ended.kept_round is not None, f"--rounds={2 * settings.most_rounds}"),
+            (ended.kept_round is not None and played >= settings.most_rounds, f"--rounds={2 * settings.most_rounds}"),
             (tally.known_cost >= settings.cost_cap, f"--max-cost={2 * tally.known_cost:.4g}"),
             (tally.seconds >= settings.max_time, f"--max-time={ceil(2 * tally.seconds / 60)}m"),
         )

@@ -41,7 +41,7 @@ class Scrubber:
     def __init__(self, folder: Path) -> None:
         with closing(Journal(folder)) as journal:
             root = Path(journal.started().root)
-            openings = [*journal.only(Started), *journal.only(Resumed)]
+            openings: list[Started | Resumed] = [*journal.only(Started), *journal.only(Resumed)]
             trees = {checkpoint.tree for checkpoint in journal.only(Checkpoint)}
         given = [root / Path(name).expanduser() for each in openings if (name := each.settings.safety.env_file)]
         self._given_names = {path.name for path in given}

@@ -115,8 +115,7 @@ class Checkpoints:
 
     def versions(self, trees: Iterable[Tree], wanted: Callable[[str], bool]) -> Iterator[File]:
         """Each content that a wanted path has in any of the trees, once."""
-        options = "--objects", "--filter=object:type=blob", "--ignore-missing", "--stdin"
-        listed = self.git("rev-list", *options, stdin="".join(f"{tree}\n" for tree in trees).encode())
+        listed = self.git("rev-list", "--objects", "--ignore-missing", "--stdin", stdin=_rows(trees))
         rows = (row.partition(" ") for row in os.fsdecode(listed).split("\n"))
         return self.load(Entry(PLAIN, name) for name, _, path in rows if path and wanted(path))
 
@@ -146,6 +145,10 @@ class Checkpoints:
         if git.returncode:
             raise GitError(f"A checkpoint could not be saved in {self.folder}: {errors.decode(errors='replace')}")
         return EMPTY_TREE if output.startswith(b"missing") else output.split()[2].decode()
+
+
+def _rows(names: Iterable[str]) -> bytes:
+    return "".join(f"{name}\n" for name in names).encode()
 
 
 def _entry(mode: str, object_id: str) -> Entry | None:
