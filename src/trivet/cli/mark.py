@@ -1,4 +1,4 @@
-"""`trivet mark`: say that a verdict was wrong."""
+"""Tuning the evaluator: `trivet mark` and `trivet prompt`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from trivet.cli import options, output
-from trivet.views.lines import Line
+from trivet.views.lines import Line, visible
 
 if TYPE_CHECKING:
     from trivet.log.marks import Mark
@@ -60,3 +60,29 @@ def _line(mark: "Mark") -> Line:
     place = f"round {mark.round}" + (f", {mark.criterion}" if mark.criterion else "")
     ruling = f"{'wrong' if mark.wrong else 'right'}, it should {'pass' if mark.should_pass else 'fail'}."
     return Line(f"{ruling} {mark.note}", label=f"{place}:")
+
+
+@click.command(short_help="Print a role's prompt, to start your own from.")
+@click.argument("role")
+@options.repeatable("--example", "examples", metavar="RUN", help="Add this run's marks as examples. Repeatable.")
+@click.option("--from", "file", metavar="FILE", help="Start from this file. Default: the built-in prompt.")
+@options.json_option
+def prompt(role: str, examples: tuple[str, ...], file: str | None, as_json: bool) -> None:
+    """Print the built-in prompt of ROLE. Save it outside the workspace, edit it, and pass --prompt ROLE=FILE."""
+    from trivet.lab.calibration.examples import with_examples
+    from trivet.log.runs import find_run
+    from trivet.records.settings import PROMPTS
+    from trivet.roles.stage import prompt_text
+    from trivet.settings.values import read_prompt
+
+    if (role := role.lower()) not in PROMPTS:
+        raise click.UsageError(f"ROLE must be one of {', '.join(PROMPTS)}.")
+    if examples and role != "evaluator":
+        raise click.UsageError("Marks are on verdicts, so only the evaluator's prompt takes --example.")
+    text = read_prompt(file, Path.cwd()).text if file else prompt_text(role)
+    if examples:
+        text = with_examples(text, list(dict.fromkeys(find_run(Path.cwd(), name) for name in examples)))
+    if as_json:
+        output.show_json({"role": role, "prompt": text})
+    else:
+        output.stdout().write(f"{visible(text)}\n")

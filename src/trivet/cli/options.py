@@ -39,7 +39,8 @@ workspace_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
 run_argument = click.argument("name", metavar="[RUN]", required=False, shell_complete=_run_ids)
 
-evaluator_option = click.option("--evaluator", metavar="SPEC", help="The model that judges.")
+prompt_option = repeatable("--prompt", metavar="ROLE=FILE", help="Replace a role's prompt. Repeatable.")
+evaluator_option = together(click.option("--evaluator", metavar="SPEC", help="The model that judges."), prompt_option)
 model_options = together(
     click.option(
         "--model", metavar="SPEC", help="The model for every role, as PROVIDER:MODEL. Default: one that is set up."
@@ -73,11 +74,13 @@ limit_options = together(
     cap_options,
 )
 
-safety_options = together(
-    switch("-y", "--yes/--ask", help="Allow writes and commands without asking. Default: ask."),
+sandbox_options = together(
     switch("--network/--no-network", help="Let commands reach the network and loopback. Default: off."),
     repeatable("--allow-service", metavar="HOST:PORT|SOCKET", help="Open one local service to commands. Repeatable."),
     repeatable("--allow-read", metavar="PATH", type=click.Path(), help="Let commands read this path. Repeatable."),
     click.option("--env-file", metavar="FILE", type=click.Path(), help="Variables for commands, hidden from models."),
     switch("--sandbox/--no-sandbox", help="Confine commands. Default: on."),
+)
+safety_options = together(
+    switch("-y", "--yes/--ask", help="Allow writes and commands without asking. Default: ask."), sandbox_options
 )

@@ -19,6 +19,7 @@ from trivet.errors import SetupError
 )
 @channel_option
 @url_option
+@options.prompt_option
 @options.check_options
 @options.hidden_check_option
 @options.cap_options

@@ -11,8 +11,16 @@ from trivet.records.safety import Safety
 
 Part = Literal["planner", "contract", "sprints", "evaluator"]
 
+# The prompts that a user may replace. A proposer and a reviewer settle a sprint's contract; a partner is one of a pair.
+PROMPTS = ("planner", "generator", "evaluator", "proposer", "reviewer", "partner")
+
 DEFAULT_MAX_COST = 20.0
 DEFAULT_ROUNDS, DEFAULT_ROUNDS_WITH_RUBRIC = 5, 15
+
+
+class OwnPrompt(Struct, frozen=True):
+    file: str
+    text: str  # as the file was when the run started
 
 
 class Settings(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -21,6 +29,7 @@ class Settings(Struct, frozen=True, omit_defaults=True, kw_only=True):
     generator: str | None = None
     evaluator: str | None = None
     models: dict[str, ModelOptions] = {}  # by SPEC
+    prompts: dict[str, OwnPrompt] = {}  # by name in PROMPTS
     text_tools: bool = False
     without: tuple[Part, ...] = ()
 

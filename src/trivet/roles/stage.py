@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from importlib import resources
+from pathlib import Path
 
 from trivet.agents.agent import Agent, Turn
 from trivet.agents.budget import Budget
-from trivet.errors import Unverifiable
+from trivet.errors import SetupError, Unverifiable
 from trivet.gate.gate import Gate
 from trivet.log.journal import Journal
 from trivet.records.messages import Prompt
@@ -63,6 +64,15 @@ class Stage:
     rubric: Rubric | None = None
     topics: Sequence[str] = ()  # folders in prompts/ that add to the instructions
 
+    def __post_init__(self) -> None:
+        for name, prompt in self.settings.prompts.items():
+            file = Path(prompt.file)
+            if any(step.resolve().is_relative_to(self.workspace.root) for step in (file, *file.parents)):
+                raise SetupError(
+                    f"The {name}'s prompt, {file}, is in the workspace, where the work that is being judged "
+                    "could rewrite it. Keep it in a folder outside."
+                )
+
     @property
     def journal(self) -> Journal:
         return self.workspace.journal
@@ -78,7 +88,9 @@ class Stage:
 
     def system(self, instructions: str) -> str:
         rules = f"\n\nThe project's rules:\n{self.rules}" if self.rules else ""
-        return "\n\n".join(filter(None, (prompt_text(instructions, topic) for topic in ("", *self.topics)))) + rules
+        own = self.settings.prompts.get(instructions)
+        additions = filter(None, (prompt_text(instructions, topic) for topic in self.topics))
+        return "\n\n".join([own.text if own else prompt_text(instructions), *additions]) + rules
 
     @contextmanager
     def desk(self, role: Role, thread: str, *, with_app: bool = False) -> Iterator[Desk]:

@@ -23,11 +23,18 @@ PROJECT_FILE = "trivet.toml"
 PYPROJECT = "pyproject.toml"
 ROLES = ("planner", "generator", "evaluator")
 
-FIELDS = {"check": "checks", "hidden_check": "hidden_checks", "allow_service": "services", "allow_read": "readable"}
+FIELDS = {
+    "check": "checks",
+    "hidden_check": "hidden_checks",
+    "prompt": "prompts",
+    "allow_service": "services",
+    "allow_read": "readable",
+}
 CUMULATIVE = ("allow_test_change", "allow_service", "allow_read")
 
-# A cloned repository is not trusted. A hidden check can see paths outside it, and a commit runs hooks unconfined.
-USERS_ALONE = ("hidden_check", "allow_service", "allow_read", "env_file")
+# A cloned repository is not trusted. A hidden check can see paths outside it, a commit runs hooks unconfined, and a
+# prompt could tell the judge to pass anything.
+USERS_ALONE = ("hidden_check", "prompt", "allow_service", "allow_read", "env_file")
 LOOSE = {"yes": True, "commit": True, "network": True, "sandbox": False}
 LOCAL_PROGRAMS = ("agent:", "acp:", "mock:")
 
@@ -66,6 +73,7 @@ def _apply(settings: Settings, values: Values) -> Settings:
         field = FIELDS.get(name, name)
         holder, target = (settings, changes) if hasattr(settings, field) else (settings.safety, safety)
         target[field] = tuple(dict.fromkeys(getattr(holder, field) + value)) if name in CUMULATIVE else value
+    changes["prompts"] = settings.prompts | values.get("prompt", {})
     changes["models"] = settings.models | {
         spec: structs.replace(settings.models.get(spec, ModelOptions()), **options)
         for spec, options in values.get("models", {}).items()

@@ -12,11 +12,12 @@ import msgspec
 
 from trivet.errors import SetupError
 from trivet.records.messages import ModelOptions, Price
-from trivet.records.settings import Part
+from trivet.records.settings import PROMPTS, OwnPrompt, Part
 from trivet.roles.rubrics import read_rubric
 
 Reader = Callable[[Any, Path], Any]  # a value as it was given, and the folder that its paths start from
 
+LARGEST_PROMPT = 100_000  # bytes
 SECONDS_IN = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
 SPAN = re.compile(r"(\d+\.?\d*|\.\d+) *(d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?) *")
 TRUTHS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
@@ -144,12 +145,38 @@ def _models(value: object, base: Path) -> dict[str, dict[str, Any]]:
     return tables
 
 
+def read_prompt(name: object, base: Path) -> OwnPrompt:
+    # Links are left in the path, since where they lie decides who can change the prompt.
+    path = Path(os.path.abspath(base / os.path.expanduser(_text(_spelt(name), base))))  # noqa: PTH100, PTH111
+    if not path.is_file():
+        raise SetupError(f"there is no file {path}. `trivet prompt ROLE > FILE` writes one to start from.")
+    if path.stat().st_size > LARGEST_PROMPT:
+        raise SetupError(f"{path} is larger than 100 KB, the most for a prompt. Shorten it.")
+    try:
+        text = path.read_text("utf-8-sig").strip()
+    except UnicodeError:
+        raise SetupError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if not text:
+        raise SetupError(f"{path} is empty. `trivet prompt ROLE > FILE` writes a prompt to start from.")
+    return OwnPrompt(str(path), text)
+
+
+def _prompts(value: object, base: Path) -> dict[str, OwnPrompt]:
+    table = (
+        value if isinstance(value, Mapping) else dict(item.partition("=")[::2] for item in _each(_text)(value, base))
+    )
+    if not set(map(plain, table)) <= set(PROMPTS):
+        raise Nonsense(f"ROLE=FILE, with one of the roles {', '.join(PROMPTS)}")
+    return {plain(role): read_prompt(file, base) for role, file in table.items()}
+
+
 READERS: dict[str, Reader] = {
     "model": _spec,
     "planner": _spec,
     "generator": _spec,
     "evaluator": _spec,
     "models": _models,
+    "prompt": _prompts,
     "text_tools": _switch,
     "without": _parts,
     "check": _each(_text),
@@ -171,7 +198,7 @@ READERS: dict[str, Reader] = {
 }
 
 # Other ways to write a name: a list's plural, and `no_sandbox` after its flag.
-PLURALS = {f"{name}s": name for name in ("check", "hidden_check", "allow_test_change", "allow_service")}
+PLURALS = {f"{name}s": name for name in ("check", "hidden_check", "allow_test_change", "allow_service", "prompt")}
 NAMES = (*READERS, *PLURALS, "no_sandbox")
 
 
