@@ -3,20 +3,13 @@
 import itertools
 
 import pytest
+from apps.scores import scored
 from kit import script
 from kit.project import MEND, ended
 from kit.script import Say, after_trying, call, criterion, finish, plan, sprint, write
 
 from trivet.errors import SetupError
 from trivet.roles.rubrics import read_rubric
-
-NAMES = ("design_quality", "originality", "craft", "functionality")
-
-
-def scored(score, name="sum", **others):
-    answer = {"id": name, "passed": True, "reason": "Seen", "evidence": "total is 23"}
-    scores = dict.fromkeys(NAMES, score) | others
-    return call("submit_verdict", criteria=[answer], scores=scores, critique="The header is cramped.")
 
 
 def looks():

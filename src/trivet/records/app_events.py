@@ -1,4 +1,4 @@
-"""What a journal holds of a served app, and of the browser that uses it."""
+"""What a journal holds of a served app, of the browser that uses it, and of polishing."""
 
 from typing import Literal
 
@@ -74,5 +74,20 @@ class Polished(Step, frozen=True):
     """A sprint's polishing has ended, and the workspace holds the round that was kept."""
 
     kept_round: int
-    last_round: int
     reason: str
+
+
+# Going back to a round
+
+
+class Conditions(Step, frozen=True):
+    """What a round's end rested on, besides its tree."""
+
+    settings: Settings
+    notes: tuple[str, ...] = ()  # the gate's, which name what was installed
+
+
+class SetAside(Step, frozen=True):
+    """An unfinished round's work made way for the best round. None: it is back in the workspace."""
+
+    tree: Tree | None

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from msgspec import Struct
 
@@ -15,11 +14,12 @@ from trivet.records.messages import Prompt
 from trivet.records.plan import Criterion, Finding
 from trivet.roles import briefs, recordings, scoring
 from trivet.roles.evidence import Evidence
+from trivet.roles.screening import screen
 from trivet.roles.stage import Consultation, Stage
 from trivet.tools.tool import Form, Refused
-from trivet.workspace.rules import instructs_agents
 
 LONGEST_DIFF = 60_000
+FILES_ONLY = "Files only:"
 
 
 class Answer(Struct, frozen=True):
@@ -56,6 +56,7 @@ class Case:
     sprint: int = 1
     recordings: Sequence[Recording] = ()
     breaks: Sequence[Break] = ()
+    rehearing: str = ""  # where the round has a verdict that no longer holds: tells this conversation from that one
 
     @property
     def regressions(self) -> list[Break]:
@@ -73,23 +74,15 @@ class Case:
 
 def judge(stage: Stage, number: int, case: Case) -> Judged:
     workspace = stage.workspace
-    thread = f"evaluator/{number}/{case.gate.tree[:8]}"
+    thread = f"evaluator/{number}/{case.gate.tree[:8]}/{case.rehearing}".rstrip("/")
     changed = workspace.work(case.start, case.gate.tree)
     changes = workspace.checkpoints.changes(case.start, case.gate.tree)
     # Source that the author has had git ignore is in no diff, and the tests may rest on it.
     ignored = sorted(path for path in changes.keys() - changed if (after := changes[path].after) and not after.opaque)
-    # Rules that the author wrote would speak to its judge. They are shown only where the task is about them.
-    first = workspace.with_user_changes(workspace.history.first or case.start) if case.sprint > 1 else case.start
-    withheld = [
-        path
-        for path in workspace.checkpoints.changes(first, case.gate.tree)
-        if instructs_agents(path) and PurePosixPath(path).name.lower() not in stage.task.lower()
-    ]
-    originals = {path: workspace.checkpoints.read(first, path) for path in withheld}
-    shown_tree = workspace.checkpoints.derive(case.gate.tree, originals)
+    work = screen(stage, case.start, case.gate.tree, case.sprint)
 
     def accept(verdict: SubmitVerdict) -> None:
-        evidence = Evidence(stage.journal, thread)
+        evidence = Evidence(stage.journal.spoken(thread))
         findings = _findings(verdict.criteria, case.questions, evidence)
         passed = all(finding.passed for finding in findings)
         recorded = _recorded(case, findings, evidence) if stage.serve else None
@@ -102,9 +95,9 @@ def judge(stage: Stage, number: int, case: Case) -> Judged:
     brief = briefs.sections(
         task=stage.task,
         plan=case.plan,
-        changed_files=briefs.bullets(path + " (content withheld)" * (path in withheld) for path in changed[:200]),
+        changed_files=briefs.bullets(path + work.remarks.get(path, "") for path in changed[:200]),
         git_ignored_files_not_in_the_diff=briefs.some(ignored),
-        diff=_bounded(workspace.diff(workspace.checkpoints.derive(case.start, originals), shown_tree)),
+        diff=_bounded(work.diff),
         checks=briefs.checks_text(case.gate.results),
         notes=briefs.bullets(_notes(case)),
         broken_replays="\n\n".join(map(recordings.account, case.breaks)),
@@ -113,10 +106,10 @@ def judge(stage: Stage, number: int, case: Case) -> Judged:
     )
     form = SubmitScoredVerdict if stage.rubric else SubmitVerdict
     with stage.desk("evaluator", thread, with_app=True) as desk:
-        desk.open_view = lambda: workspace.view("evaluator", shown_tree if withheld else None)
-        desk.judged_tree = shown_tree
+        desk.open_view = lambda: workspace.view("evaluator", work.tree if work.shown else None)
+        desk.judged_tree = work.tree
         desk.written_by_checks = {path for result in case.gate.results for path in result.rewrote}
-        desk.shown = {path: file.content if file else None for path, file in originals.items()}
+        desk.shown = work.shown
         stage.consult(desk, Consultation("evaluator", "evaluator", "verdict", Prompt(brief), {form: accept}))
     return stage.journal.get(Judged, number)
 
@@ -150,13 +143,27 @@ def _recorded(case: Case, findings: Sequence[Finding], evidence: Evidence) -> tu
     new = {blank.id: recordings.record(evidence, quoted, blank) for quoted, blank in passes}
     lost = {broken.recording.id for broken in case.breaks if new.get(broken.recording.id, broken) is None}
     if all(finding.passed for finding in findings):
-        if not evidence.browsed:
-            raise Refused("Not accepted: you have not used the app. Try each criterion with browser first.")
+        _require_use(findings, case, evidence)
         if untried := [broken.recording.id for broken in case.regressions if broken.recording.id in lost]:
             raise Refused(f"Not accepted: try {briefs.some(untried)} in the browser, and quote what that shows.")
     # An earlier sprint's recording goes only when another takes its place.
     dropped = lost - {broken.recording.id for broken in case.regressions}
     return recordings.standing(case.recordings, list(filter(None, new.values())), dropped)
+
+
+def _require_use(findings: Sequence[Finding], case: Case, evidence: Evidence) -> None:
+    if not evidence.browsed:
+        raise Refused("Not accepted: you have not used the app. Try each criterion with browser first.")
+    # Only a model can tell that a criterion is about files, so it must say so, where the user will read it.
+    exempt = {found.id for found in findings if found.reason.strip().lower().startswith(FILES_ONLY.lower())}
+    exempt -= {kept.criterion for kept in case.recordings if kept.sprint == case.sprint and not kept.command}
+    own = {criterion.id for criterion in case.criteria} - exempt
+    if read := [found.id for found in findings if found.id in own and found.settled_by == "reading"]:
+        raise Refused(
+            f"Not accepted: the evidence for {briefs.some(read)} comes from reading files, which shows no behaviour. "
+            "Try it in the running app, and quote what that shows. Only if a criterion is about the files themselves, "
+            f'and nothing of it can be seen in the app, begin its reason with "{FILES_ONLY}".'
+        )
 
 
 def _finding(answer: Answer, question: Criterion, evidence: Evidence) -> Finding:

@@ -10,22 +10,32 @@ from trivet.apps.moves import LOOKS
 from trivet.apps.sight import lasting
 from trivet.records.app_events import AppOpened, Browsed
 from trivet.records.browsing import Move
-from trivet.records.events import Calling, Event, Returned, Spoken
+from trivet.records.events import Calling, Returned, Spoken
 
 # Shorter text turns up in almost any output, so it counts only as a whole line.
 SHORTEST_QUOTE = 4
 SHORTEST_EMBEDDED_QUOTE = 10
 
 _QUOTED = re.compile(r"```(?:\w*\n)?(.+?)```|`([^`]+)`|\"([^\"]+)\"|(?<!\w)'([^']+)'|“([^”]+)”", re.DOTALL)
+_VIEWER = re.compile(r"\s*(cat|head|tail|nl|sed|awk|[ef]?grep|rg|ls|find|wc|git|cd|echo|sort|cut|true)(\s|$)")
+_SOURCE_FILE = re.compile(r"\w\.(html?|s?css|[cm]?[jt]sx?|vue|svelte|py|rb|php|go|rs|java)\b")
 
 
 @dataclass(frozen=True)
 class Sighting:
     tool: str
     raw: str
+    asked: str  # the call's arguments
     own_words: str  # what the evaluator itself put into this call, or into files that it could have shown
     moves: tuple[Move, ...]  # made in the browser until then
     command: str | None
+    after_use: bool  # the app has been given something to store
+
+    def is_reading(self, quote: str) -> bool:
+        """Whether it shows only what the author wrote. A look at what the app has stored shows more."""
+        if self.tool == "browser" or (self.command and not _only_shows_files(self.command)):
+            return False
+        return not self.after_use or bool(_SOURCE_FILE.search(f"{self.asked} {quote}"))
 
     def bears_out(self, quote: str, shortest: int) -> bool:
         if not any(map(str.isalnum, quote)):
@@ -42,28 +52,31 @@ class Sighting:
 class Evidence:
     """What one thread's tools have shown since it last edited source."""
 
-    def __init__(self, events: Iterable[Event], thread: str) -> None:
+    def __init__(self, events: Iterable[Spoken]) -> None:
         self.sightings: list[Sighting] = []
-        self.voided = self.browsed = False
+        self.voided = self.browsed = served = used = False
         planted = ""
         arguments: dict[str, object] = {}
         moves: tuple[Move, ...] = ()
-        for event in (event for event in events if isinstance(event, Spoken) and event.thread == thread):
+        for event in events:
             match event:
                 case Calling():
                     arguments = _parsed(event.call.arguments)
                 case AppOpened():
-                    moves = ()
+                    moves, used, served = (), False, True
                 case Browsed(move=move):
                     self.browsed = True
                     moves += () if move.action in LOOKS else (move,)
+                    used |= move.action not in (*LOOKS, "open")
                 case Returned(result=result):
                     words = _squeeze(" ".join(map(str, arguments.values())))
+                    used |= served and result.name == "run" and ("PORT" in words or "localhost" in words)
                     if event.edited_source:
                         self.sightings, self.voided, self.browsed = [], True, False
                     elif output := result.text[: event.quotable]:
                         command = str(arguments.get("command")) if result.name == "run" else None
-                        self.sightings.append(Sighting(result.name, output, f"{planted} {words}", moves, command))
+                        seen = Sighting(result.name, output, words, f"{planted} {words}", moves, command, used)
+                        self.sightings.append(seen)
                     if event.wrote or (">" in words and result.name != "browser"):
                         planted += f" {words}"
 
@@ -75,9 +88,14 @@ class Evidence:
             yield seen, next((quote for quote, shortest in quotes if seen.bears_out(quote, shortest)), None)
 
     def source_of(self, evidence: str) -> Literal["running", "reading"] | None:
-        if not (tools := {seen.tool for seen, quote in self.support(evidence) if quote}):
+        if not (readings := [seen.is_reading(quote) for seen, quote in self.support(evidence) if quote]):
             return None
-        return "running" if tools & {"run", "browser"} else "reading"
+        return "reading" if all(readings) else "running"
+
+
+def _only_shows_files(command: str) -> bool:
+    unquoted = re.sub(r"""'[^']*'|"[^"$`]*"|\d?>&\d""", "", command)
+    return all(_VIEWER.match(part) for part in re.split(r"[|;&\n`]|[$<]\(", unquoted) if part.strip())
 
 
 def _parts(evidence: str) -> Iterator[str]:

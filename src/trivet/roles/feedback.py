@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from trivet.records.checks import GateResult, Problem
+from trivet.gate.excerpts import useful_output
+from trivet.records.checks import CheckResult, GateResult, Problem
 from trivet.records.events import RoundEnded
 from trivet.records.plan import Finding
 from trivet.roles import briefs
@@ -27,6 +28,18 @@ def green_gate(number: int, gate: GateResult) -> RoundEnded:
     return RoundEnded(number, True, f"{_state(gate)}, and these turned green: {briefs.some(gate.newly_green)}.")
 
 
+def still_red(number: int, red: Sequence[CheckResult]) -> RoundEnded:
+    """With no evaluator, nothing else could show that the work is right."""
+    problems = [
+        Problem(r.check, "No better than at the start.", tuple(r.failed), useful_output(r, r.failed)) for r in red
+    ]
+    feedback = (
+        f"The checks still fail.\n\n{briefs.problems_text(problems)}\n\nFix the cause, then call finish. "
+        "If these failures have nothing to do with the task, leave them, and add a test that shows the task done."
+    )
+    return RoundEnded(number, False, f"Nothing turned green. Still red: {briefs.some(_red(red))}.", feedback)
+
+
 def verdict(number: int, gate: GateResult, findings: Sequence[Finding]) -> RoundEnded:
     if faults := [f"{finding.id}: {finding.reason}" for finding in findings if not finding.passed]:
         reason = f"The evaluator refused {'; '.join(faults)}"
@@ -37,9 +50,12 @@ def verdict(number: int, gate: GateResult, findings: Sequence[Finding]) -> Round
 
 
 def _state(gate: GateResult) -> str:
-    results = [result for result in gate.results if not result.green]
-    red = list(dict.fromkeys(test for result in results for test in result.failed or [result.check.command]))
+    red = _red([result for result in gate.results if not result.green])
     return f"No check is worse than at the start (still red: {briefs.some(red)})" if red else "The checks are green"
+
+
+def _red(results: Sequence[CheckResult]) -> list[str]:
+    return list(dict.fromkeys(test for result in results for test in result.failed or [result.check.command]))
 
 
 def _distinct(problems: Sequence[Problem]) -> list[Problem]:

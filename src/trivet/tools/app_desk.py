@@ -1,6 +1,5 @@
 """A desk at which an app is served."""
 
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -10,7 +9,6 @@ from trivet.apps.app import App, open_app
 from trivet.apps.server import NotStarted
 from trivet.records.app_events import AppOpened
 from trivet.records.checks import Tree
-from trivet.records.events import Calling
 from trivet.tools.desk import Desk
 from trivet.tools.tool import Refused
 from trivet.workspace.view import View
@@ -67,8 +65,7 @@ class AppDesk(Desk):
     def _written_by_commands(self) -> set[str]:
         """A command that calls the app is taken to have left to it the data files that it does not name."""
         written = self.app.view.written() - self._apps_files
-        calls = (event.call for event in self.workspace.journal if isinstance(event, Calling))
-        command = deque(calls, maxlen=1)[0].arguments if written else ""
+        command = call.arguments if (call := self.workspace.journal.last_call) else ""
         if any(word in command for word in ("PORT", *self.app.server.ports.values())):
             self._apps_files |= {p for p in written if p.endswith(DATA_FILES) and PurePosixPath(p).name not in command}
         return written - self._apps_files

@@ -26,8 +26,11 @@ def decide(stage: Stage, number: int, case: Case, earlier: Sequence[Round]) -> R
 def _verdict(stage: Stage, number: int, case: Case, earlier: Sequence[Round]) -> Judged:
     """Asking again about the same work would only roll the dice until a pass came up."""
     journal, tree = stage.journal, case.gate.tree
-    # The gate's notes name what was installed, which no tree shows.
-    alike = (past.judged for past in earlier if past.gate.tree == tree and past.gate.notes == case.gate.notes)
+    if case.rehearing:
+        return judge(stage, number, case)
+    alike = (
+        past.judged for past in earlier if past.gate.tree == tree and past.verdict_holds(case.gate, stage.settings)
+    )
     judged = journal.find(Judged, number) or next(filter(None, alike), None)
     if judged and set(stage.workspace.work(judged.tree, tree)) & set(stage.workspace.work(case.start, judged.tree)):
         judged = None  # the user has since saved over part of what was judged

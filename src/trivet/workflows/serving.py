@@ -16,8 +16,6 @@ from trivet.roles.stage import Stage
 def try_app(stage: Stage, number: int, tree: Tree, recordings: Sequence[Recording]) -> Tried:
     journal, command = stage.journal, stage.serve
     assert command
-    if (tried := journal.find(Tried, number)) and tried.tree == tree:
-        return tried
     breaks: list[Break] = []
     try:
         for journey in journeys(recordings) or [[]]:

@@ -58,10 +58,10 @@ def browser(action, **arguments):
     return call("browser", action=action, **arguments)
 
 
-def answers(**evidence):
+def answers(reason="As seen", **evidence):
     """A verdict. None fails a criterion; `replay_1_add` stands for the id replay:1:add."""
     rows = [
-        {"id": name.replace("_", ":"), "passed": bool(quote), "reason": "As seen", "evidence": quote or ""}
+        {"id": name.replace("_", ":"), "passed": bool(quote), "reason": reason, "evidence": quote or ""}
         for name, quote in evidence.items()
     ]
     return call("submit_verdict", criteria=rows)

@@ -14,6 +14,7 @@ from kit.script import call, criterion, edit, finish, plan, sprint, write
 from real.apps.samples import BUILD_NOTES, answers, browser
 
 PLUGINS = Path(__file__).parents[3] / ".tools/apps"
+FILES_ONLY = "Files only: the title is in its file"
 
 
 def click(name):
@@ -62,11 +63,11 @@ def test_replay_tells_of_a_regression_and_of_a_redesign_survives_a_kill_and_expo
         "evaluator",
         *(*adding("Add"), answers(add="Buy milk")),
         title + browser("open"),
-        answers(title="A title of its own"),  # leaves the broken replay unanswered
-        answers(title="A title of its own", replay_1_add=None),
+        answers(FILES_ONLY, title="A title of its own"),  # leaves the broken replay unanswered
+        answers(FILES_ONLY, title="A title of its own", replay_1_add=None),
         *(title + browser("type", target="#note", text="Lost in the kill"), hang),
-        answers(title="A title of its own", replay_1_add="A title of its own"),  # is not from the browser
-        *(*adding("Keep"), answers(title="A title of its own", replay_1_add="Buy milk")),
+        answers(FILES_ONLY, title="A title of its own", replay_1_add="A title of its own"),  # is not from the browser
+        *(*adding("Keep"), answers(FILES_ONLY, title="A title of its own", replay_1_add="Buy milk")),
     )
     first = project.spawn(*project.run_line("--serve=python server.py", "--without=contract", check=None, rounds=2))
     while not waiting.wait(0.2):
