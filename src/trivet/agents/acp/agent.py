@@ -6,6 +6,7 @@ import time
 from trivet.agents.acp.authorship import Authorship, take_back_hooks
 from trivet.agents.acp.cli import Cli
 from trivet.agents.acp.conversation import FOLDER, Conversation
+from trivet.agents.acp.masks import Unmasked
 from trivet.agents.acp.shift import SentBack, Shift
 from trivet.agents.acp.wire import SERVER, Fault
 from trivet.agents.agent import Turn
@@ -23,6 +24,8 @@ FIRST_QUOTA_WAIT, LONGEST_QUOTA_WAIT = 30, 900  # seconds
 
 TOOLS = f"Besides any tools of your own, you have these on the MCP server `{SERVER}`: "
 HAS_NETWORK = "{title} needs the network, so its own commands have it too, and can read its login."
+GO_ON = "You were cut short by a limit of your own. Go on, in smaller steps."
+MOST_CUTS = 4  # in one turn
 RESTARTED = "You were stopped during this turn, perhaps in the middle of a call. See how things stand, and go on."
 
 
@@ -53,11 +56,12 @@ class CliAgent:
                 if (edits := edits + 1) == MOST_REFUSED_CLOSINGS:
                     raise Unverifiable(f"The {turn.role} kept editing the source that it was to judge.") from None
                 news = str(note)
+            except Unmasked:
+                news = RESTARTED
+                self._wait(0, f"{self._cli.vendor.title} is started again, to hide a new secret file or hidden check.")
             except Fault as fault:
                 self._budget.check_time()
                 news, title = RESTARTED, self._cli.vendor.title
-                if fault.logged_out:
-                    raise SetupError(f"{title} is not logged in. {self._cli.how_to_log_in}") from None
                 if fault.out_of_quota:
                     seconds = min(FIRST_QUOTA_WAIT << quota_waits, LONGEST_QUOTA_WAIT)
                     self._wait(seconds, f"{title} is out of quota. {fault}")
@@ -84,7 +88,7 @@ class CliAgent:
         shift = Shift(self._cli, talk, turn, self._budget, owner)
         stays = False
         try:
-            talk.home.exchange_logins()
+            talk.home.exchange_login()
             talk.resident.wake()
             if not talk.session:
                 talk.open(self._patience)
@@ -92,26 +96,34 @@ class CliAgent:
             self._converse(turn, shift, self._opening(turn, talk, news, has_past=has_past))
             stays = builds
         except Fault as fault:
-            if not fault.answered:
+            if fault.code is None:
                 fault.args = (f"{fault} {talk.resident.last_words()}".strip(),)
             fault.args = (talk.home.redact(workspace.sandbox.redact(str(fault))),)
-            if not shift.over:
-                raise
+            if shift.over:
+                return
+            if fault.logged_out:
+                raise SetupError(f"{self._cli.vendor.title} is not logged in. {talk.home.how_to_log_in}") from None
+            raise
         finally:
             (talk.resident.rest if stays else talk.resident.end)()
             shift.end()
             if owner:
                 owner.release()
-            talk.home.exchange_logins()
+            talk.home.exchange_login()
             if not stays:
                 self._close()
             if builds:
                 take_back_hooks(workspace, self._task)
 
     def _converse(self, turn: Turn, shift: Shift, text: str) -> None:
-        reminders = 0
+        reminders = cuts = 0
         while True:
-            shift.prompt(text)
+            while shift.prompt(text):
+                if (cuts := cuts + 1) > MOST_CUTS:
+                    raise Unverifiable(f"{self._cli.vendor.title} keeps hitting its own limit on tokens or requests.")
+                text = self._journal.append(
+                    Prompted(turn.toolbox.desk.thread, Prompt(GO_ON), reminder=True)
+                ).prompt.text
             if shift.over:
                 return
             refused = " ".join(dict.fromkeys(shift.refusals)) if reminders < MOST_REFUSED_CLOSINGS else ""
@@ -127,7 +139,8 @@ class CliAgent:
         if self._cli.has_env_file or any(spec.name == "browser" for spec in turn.toolbox.specs):
             needed.add("run")  # only its commands get the secret variables, and can reach the app
         tools = [spec for spec in turn.toolbox.specs if spec.name not in ITS_OWN_TOOLS - needed]
-        if self._talk and (self._talk.thread, self._talk.tools) != (desk.thread, tools):
+        talk = self._talk
+        if talk and not ((talk.thread, talk.tools) == (desk.thread, tools) and talk.masks.hold_for_another_turn()):
             self._close()
         if not (self._warned or desk.workspace.sandbox.has_network):
             self._journal.append(Noted(self._warning))

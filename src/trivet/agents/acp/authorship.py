@@ -4,6 +4,7 @@ from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from trivet.records.events import Acting, Author, Noted
+from trivet.workspace.mentions import may_ask_to_change
 from trivet.workspace.rules import AGENT_SETTINGS
 from trivet.workspace.sandbox.resident import Resident
 from trivet.workspace.workspace import Workspace
@@ -37,11 +38,11 @@ class Authorship:
 
 
 def take_back_hooks(workspace: Workspace, task: str) -> None:
-    """The user's own CLI would load them, unconfined. They last only where the task names them."""
+    """The user's own CLI would load them, unconfined. They last only where the task is about them."""
     first, now = workspace.history.first, workspace.history.last
     if not (first and now):
         return
-    unasked = {name for name in HOOKS if name not in task.lower()}
+    unasked = {name for name in HOOKS if not may_ask_to_change(task, name)}
     if not _among(workspace.checkpoints.changes(first, now), unasked):
         return
     changes = workspace.checkpoints.changes(workspace.without_agents_since(first), now)

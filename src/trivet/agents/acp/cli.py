@@ -37,16 +37,17 @@ class Cli:
     @property
     def how_to_log_in(self) -> str:
         key = next((key for key in self.vendor.keys if key in os.environ), None)
-        if key and key not in _asked_for():
+        if key and key not in asked_for():
             return f"{self.vendor.log_in} To pay with your {key} instead, set {PASSED_ON}={key}."
         return f"{self.vendor.log_in} A variable that it needs can be named in {PASSED_ON}."
 
     def environment(self, of_commands: Mapping[str, str], home: Path) -> dict[str, str]:
         vendor = self.vendor
-        wanted = {*vendor.tokens, *_asked_for(), *(name for name in os.environ if re.fullmatch(vendor.inherited, name))}
+        wanted = {*vendor.tokens, *asked_for(), *(name for name in os.environ if re.fullmatch(vendor.inherited, name))}
+        # A key that --env-file gives to the project's commands would be billed in place of the subscription too.
+        unwanted = "|".join([*vendor.keys, vendor.settings_variable, vendor.dropped])
         return {
-            # A key that --env-file gives to the project's commands would be billed in place of the subscription too.
-            **{name: value for name, value in of_commands.items() if name not in vendor.keys},
+            **{name: value for name, value in of_commands.items() if not re.fullmatch(unwanted, name)},
             **{name: value for name, value in os.environ.items() if name in wanted},
             **{name: value.replace("{home}", str(home)) for name, value in vendor.environment.items()},
             **({vendor.home_variable: str(home)} if vendor.home_variable else {}),
@@ -83,9 +84,9 @@ def _readiness(spec: str) -> Readiness:
     except SetupError as error:
         return Readiness(spec, None, str(error))
     vendor = cli.vendor
-    if keys := [key for key in vendor.keys if key in _asked_for() and os.environ.get(key)]:
+    if keys := [key for key in vendor.keys if key in asked_for() and os.environ.get(key)]:
         return Readiness(spec, spec, f"{vendor.title} is ready, and will be given your {keys[0]}")
-    if any(map(os.environ.get, vendor.tokens)) or any((cli.users_home / name).is_file() for name in vendor.logins):
+    if any(map(os.environ.get, vendor.tokens)) or (vendor.login and (cli.users_home / vendor.login).is_file()):
         return Readiness(spec, spec, f"{vendor.title} is ready, with your own login")
     return Readiness(spec, None, f"{vendor.title} is installed, but no login was found. {cli.how_to_log_in}")
 
@@ -106,5 +107,5 @@ def _interpreter(program: str) -> list[str]:
     return [found, *options] if (found := shutil.which(name)) else []
 
 
-def _asked_for() -> list[str]:
+def asked_for() -> list[str]:
     return os.environ.get(PASSED_ON, "").replace(",", " ").split()

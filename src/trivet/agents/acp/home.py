@@ -1,107 +1,84 @@
 """A CLI's own folder for one conversation. Nothing that it writes there reaches the user's, but a renewed login."""
 
-import json
 import os
 import re
-import tomllib
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from urllib.parse import urlsplit
 
-import tomlkit
-
-from trivet.agents.acp.cli import Cli
-from trivet.channel import jsonc
+from trivet.agents.acp.cli import PASSED_ON, Cli, asked_for
+from trivet.agents.acp.loan import Lender, Loan, put
+from trivet.agents.acp.settings import SettingsFilter
+from trivet.agents.acp.wire import dig
 from trivet.errors import SetupError
-from trivet.workspace.checkpoints import File
-from trivet.workspace.files import write_file
 from trivet.workspace.sandbox.secrets import Redactor
 
-PRIVATE = 0o100600
 SHORTEST_TOKEN = 20
-RENEWABLE = re.compile("token|access|refresh|expir", re.IGNORECASE)
-
-# These settings start programs or skip approvals. The rest choose the model, the provider and what is sent home.
-LEFT_OUT = frozenset(
-    {"hooks", "notify", "statusLine", "plugin", "plugins", "enabledPlugins", "mcp", "mcpServers", "mcp_servers"}
-    | {"permission", "permissions", "approval_policy", "sandbox_mode", "sandbox", "tools", "projects"}
-)
+_MAY_SEE_THE_LOGIN = re.compile(r"localhost|127\.0\.0\.1|::1|.*\.anthropic\.com")
 
 
 class Home:
     def __init__(self, cli: Cli, folder: Path) -> None:
         self.folder = folder
         self._cli = cli
-        self._lent: dict[str, bytes] = {}
+        self._filter = SettingsFilter(cli.vendor, [*asked_for(), *cli.vendor.tokens])
+        self._lender: Lender | None = None
         self._redactor = Redactor(())
 
-    def furnish(self) -> None:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for name in self._cli.vendor.settings:
-            outside = Path(name).expanduser()
-            if (source := self._cli.users_home / outside).is_file():
-                self._put(outside.name if outside.is_absolute() else name, _harmless(source))
-        for name in self._cli.vendor.tokens:
-            self._redactor.learn({name: os.environ.get(name, "")})
-        self.exchange_logins()
+    @property
+    def how_to_log_in(self) -> str:
+        names = ",".join(dict.fromkeys(self._filter.left_out))
+        left_out = f" Secrets in its settings were left out. To pass them on, set {PASSED_ON}={names}."
+        return self._cli.how_to_log_in + left_out * bool(names)
 
-    def exchange_logins(self) -> None:
-        """A refresh token works once, so whichever copy was renewed must replace the other."""
-        for name in self._cli.vendor.logins:
-            with suppress(FileNotFoundError):
-                users = (self._cli.users_home / name).resolve()
-                current = users.read_bytes()
-                login = _parsed(current)
-                if current != self._lent.get(name):
-                    self._put(name, current)
-                elif (renewed := _renewed(login, _parsed(self._get(name)))) != login:
-                    login, current = renewed, json.dumps(renewed).encode()
-                    write_file(users, File(current, PRIVATE))
-                self._lent[name] = current
-                for token in _tokens(login):
-                    self._redactor.learn({"LOGIN_TOKEN": token})
+    def furnish(self, of_commands: Mapping[str, str]) -> dict[str, str]:
+        """Returns the environment in which the CLI takes this for its home."""
+        vendor = self._cli.vendor
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for name in vendor.settings:
+            outside = Path(name).expanduser()
+            source, copy = (
+                self._cli.users_home / outside,
+                self.folder / (outside.name if outside.is_absolute() else name),
+            )
+            # Also where the user has none, since the agent may have written some before it was started again.
+            put(copy, self._filter.file(source) if source.is_file() else self._filter.text("", name).encode())
+        environment = self._cli.environment(of_commands, self.folder)
+        if (name := vendor.settings_variable) in os.environ:
+            environment[name] = self._filter.text(os.environ[name], name)
+        self._refuse_a_gateway_without_its_key(environment)
+        for secret in (*self._filter.passed, *(os.environ.get(name, "") for name in vendor.tokens)):
+            self._redactor.learn({"AGENT_KEY": secret})
+        if vendor.login:
+            parts = vendor.login_parts(self._filter.kept)
+            original = self._cli.users_home.absolute() / vendor.login
+            self._lender = Lender(Loan(str(original), str(self.folder / vendor.login), parts))
+            self.exchange_login()
+        return environment
+
+    def exchange_login(self) -> None:
+        for token in _tokens(self._lender.exchange() if self._lender else None):
+            self._redactor.learn({"LOGIN_TOKEN": token})
 
     def give_back(self) -> None:
-        self.exchange_logins()
-        for name in filter(self._is_plain, self._lent):
-            (self.folder / name).unlink(missing_ok=True)
-        self._lent.clear()
+        lender, self._lender = self._lender, None
+        if lender:
+            lender.close()
 
     def redact(self, text: str) -> str:
         return self._redactor.redact(text)
 
-    def _get(self, name: str) -> bytes:
-        return (self.folder / name).read_bytes() if self._is_plain(name) and (self.folder / name).is_file() else b""
-
-    def _put(self, name: str, content: bytes) -> None:
-        if not self._is_plain(name):
-            raise SetupError(f"The agent has put a link in place of {self.folder / name}. Remove it, then resume.")
-        write_file(self.folder / name, File(content, PRIVATE))
-
-    def _is_plain(self, name: str) -> bool:
-        """The agent can write here, and trivet must not follow a link of its making."""
-        return os.path.realpath(self.folder / name) == str(self.folder / name)
-
-
-def _harmless(source: Path) -> bytes:
-    is_toml = source.suffix == ".toml"
-    try:
-        text = source.read_text(encoding="utf-8-sig")
-        settings = tomllib.loads(text) if is_toml else jsonc.loads(text.strip() or "{}")
-        if not isinstance(settings, dict):
-            raise ValueError("it holds no table of settings")
-    except (ValueError, OSError) as error:
-        raise SetupError(f"{source} cannot be read: {error}. Correct it.") from None
-    kept = {key: value for key, value in settings.items() if key not in LEFT_OUT}
-    return (tomlkit.dumps(kept) if is_toml else json.dumps(kept)).encode()
-
-
-def _renewed(old: object, new: object, key: str = "") -> object:
-    """`old`, with the tokens and times of `new`. No field, account or address comes from the agent's copy."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return {name: _renewed(value, new.get(name), name) for name, value in old.items()}
-    fits = new and isinstance(new, str | int) and isinstance(new, type(old)) and "://" not in str(new)
-    return new if fits and RENEWABLE.search(key) else old
+    def _refuse_a_gateway_without_its_key(self, environment: Mapping[str, str]) -> None:
+        """The CLI would fall back on the user's login, and send that to the gateway."""
+        vendor = self._cli.vendor
+        url = dig(self._filter.kept, "env", vendor.gateway) or environment.get(vendor.gateway)
+        left_out = [*self._filter.left_out, *(os.environ.keys() - environment.keys())]
+        key = next((name for name in left_out if name in vendor.keys), None)
+        if url and key and not _MAY_SEE_THE_LOGIN.fullmatch(host := urlsplit(str(url)).hostname or str(url)):
+            raise SetupError(
+                f"{vendor.title} is set to reach {host} with {key}, and without that would send your login there. "
+                f"Set {PASSED_ON}={key}, or unset {vendor.gateway}."
+            )
 
 
 def _tokens(login: object) -> Iterator[str]:
@@ -109,9 +86,3 @@ def _tokens(login: object) -> Iterator[str]:
         yield from (token for value in login.values() for token in _tokens(value))
     elif isinstance(login, str) and len(login) >= SHORTEST_TOKEN:
         yield login
-
-
-def _parsed(content: bytes) -> object:
-    with suppress(ValueError, RecursionError):
-        return json.loads(content)
-    return None

@@ -1,6 +1,7 @@
 """The asynchronous side: ACP on a CLI's stdio, and MCP for the turn's tools. All that they hear goes to one inbox."""
 
 import asyncio
+import logging
 import queue
 import socket
 import threading
@@ -13,11 +14,14 @@ from typing import Any, TypeVar
 from acp import RequestError
 from acp.connection import Connection
 
-from trivet.agents.acp.wire import Fault, Json
+from trivet.agents.acp.wire import Fault, Json, dig
 
 LONGEST_LINE = 1 << 26
 
 T = TypeVar("T")
+
+# A broken connection is told as a Fault. With no handler, the SDK would print its traceback too.
+logging.getLogger("acp").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,19 @@ class Heard:
     method: str
     params: Json
     answer: Future[Any] = field(default_factory=Future)
+
+
+class _BoundedLines(asyncio.StreamReader):
+    """The SDK would go on past the limit, and gather a line of any length."""
+
+    overrun = False
+
+    async def readuntil(self, separator: Any = b"\n") -> bytes:
+        try:
+            return await super().readuntil(separator)
+        except asyncio.LimitOverrunError:
+            self.overrun = True
+            return b""
 
 
 class Link:
@@ -58,8 +75,9 @@ class Link:
 
     async def _connect(self, stdin: socket.socket, stdout: socket.socket) -> Connection:
         _, writer = await asyncio.open_connection(sock=stdin)
-        reader, unused = await asyncio.open_connection(sock=stdout, limit=LONGEST_LINE)
-        self._ends = writer, unused
+        self._reader = reader = _BoundedLines(LONGEST_LINE)
+        incoming, _ = await self._loop.create_connection(lambda: asyncio.StreamReaderProtocol(reader), sock=stdout)
+        self._ends = writer.transport, incoming
         # The SDK's typed client drops the usage and the errors that vendors put in fields of their own.
         return Connection(self._hear, writer, reader)
 
@@ -69,21 +87,24 @@ class Link:
         except RequestError as error:
             raise Fault(f"{error} {error.data or ''}".strip(), error.code, error.data) from None
         except OSError:
-            raise Fault("It stopped.") from None
+            too_long = f"It sent a message of more than {LONGEST_LINE >> 20} MiB."
+            raise Fault(too_long if self._reader.overrun else "It stopped.") from None
         return answer if isinstance(answer, dict) else {}
 
     async def _hear(self, method: str, params: Any, is_notification: bool) -> Any:
-        if not isinstance(params, dict):
-            raise RequestError.invalid_params()
         if is_notification:
-            return self.inbox.put(Heard(method, params))
+            if method == "session/update" and isinstance(dig(params, "update"), dict):
+                self.inbox.put(Heard(method, params))
+            return None
         if method != "session/request_permission":
             raise RequestError.method_not_found(method)
+        if not (isinstance(dig(params, "toolCall"), dict) and isinstance(params.get("options"), list)):
+            raise RequestError.invalid_params()
         return await self.ask(method, params)
 
     async def _close(self) -> None:
         for end in self._ends:
-            end.transport.abort()
+            end.abort()
         with suppress(OSError):
             await self._connection.close()
         others = asyncio.all_tasks() - {asyncio.current_task()}

@@ -10,14 +10,14 @@ import msgspec
 from trivet.agents.acp import calls
 from trivet.agents.acp.authorship import Authorship
 from trivet.agents.acp.cli import Cli
-from trivet.agents.acp.conversation import Conversation
+from trivet.agents.acp.conversation import CANCELLED, Conversation
 from trivet.agents.acp.link import Heard
-from trivet.agents.acp.spending import usage_of
+from trivet.agents.acp.spending import cost_in, usage_of
 from trivet.agents.acp.wire import Fault, Json, Report, dig
 from trivet.agents.agent import Turn
 from trivet.agents.budget import Budget
 from trivet.agents.loop import INTERRUPTED, MOST_REFUSED_CLOSINGS, NOT_RUN
-from trivet.errors import SetupError
+from trivet.errors import SetupError, Unverifiable
 from trivet.records.events import Calling, Replied, Requested
 from trivet.records.messages import Reply, ToolCall, ToolResult, Usage
 from trivet.tools.run import guarded
@@ -56,14 +56,16 @@ class Shift:
     def over(self) -> bool:
         return self._toolbox.closed or len(self._toolbox.refused_closings) >= MOST_REFUSED_CLOSINGS
 
-    def prompt(self, text: str) -> None:
+    def prompt(self, text: str) -> bool:
+        """Returns whether the CLI was cut short by a limit of its own."""
+        self._insist_on_masks()
         self._budget.check_before_request()
         self._journal.append(Requested(self._desk.thread, self._turn.role, len(text)))
         content = [{"type": "text", "text": text}]
         pending = self._talk.link.request("session/prompt", {"sessionId": self._talk.session, "prompt": content})
         answer: Json = {}
         try:
-            for heard in self._talk.until(pending, self._patience):
+            for heard in self._talk.until(pending, self._patience, self._watch):
                 heard.answer.set_result(self._hear(heard))
             answer = pending.result()
         finally:
@@ -74,6 +76,7 @@ class Shift:
             raise Fault(f"Its model's API failed. {self._broken}", code=0)
         if usage.cost_usd is None and self._cli.capped:
             raise SetupError(f"{self._cli.vendor.title} did not say what it spent, so --max-cost cannot hold.")
+        return not self.over and self._was_cut_short(answer.get("stopReason"))
 
     def end(self) -> None:
         """To be called once the CLI is still."""
@@ -82,6 +85,22 @@ class Shift:
             if own.call:
                 self._toolbox.decline(own.call, INTERRUPTED)
         self._open.clear()
+
+    def _was_cut_short(self, reason: object) -> bool:
+        if reason == "refusal":  # ACP has it forget the prompt, so a reminder would come without the task
+            raise Unverifiable(f"{self._cli.vendor.title} refused to go on. Reword the task, or use another agent.")
+        if reason == "error" or (reason == "cancelled" and not self.refusals):
+            raise Fault(f"Its turn broke off ({reason}).")
+        return reason in ("max_tokens", "max_turn_requests")
+
+    def _watch(self) -> None:
+        self._talk.masks.look(acted=self._may_have_written())
+        if not self._is_acting():
+            self._insist_on_masks()
+
+    def _insist_on_masks(self) -> None:
+        if not self.over:
+            self._talk.masks.insist()
 
     def _patience(self) -> float:
         if self.over:
@@ -100,23 +119,30 @@ class Shift:
             case "tools/list" if not (self._open or self._ended):
                 self._talk.resident.settle_in()
             case "session/request_permission":
-                wanted = "allow_once" if self._permit(heard.params.get("toolCall") or {}) else "reject_once"
-                for option in heard.params.get("options") or ():
-                    if dig(option, "kind") == wanted:
-                        return {"outcome": {"outcome": "selected", "optionId": option.get("optionId")}}
-                return {"outcome": {"outcome": "cancelled"}}
+                return self._choose(heard.params["options"], allowed=self._permit(heard.params["toolCall"]))
             case "session/update":
-                self._update(heard.params.get("update") or {})
+                self._update(heard.params["update"])
+                if heard.params.get("sessionId") == self._talk.session:
+                    self._pay(cost_in(heard.params["update"]))
         return None
+
+    def _pay(self, total: float | None) -> None:
+        if total and total != (before := self._talk.cost):
+            self._reply(usage=Usage(cost_usd=total - before if total > before else total))  # or it counts afresh
+            self._talk.note_cost(total)
+
+    def _choose(self, options: list[object], *, allowed: bool) -> object:
+        """A standing yes is given only where the user approves everything anyway."""
+        kinds = ["allow_once", *["allow_always"] * (not self._desk.approvals.attended)] if allowed else ["reject_once"]
+        fitting = [dig(option, "optionId") for kind in kinds for option in options if dig(option, "kind") == kind]
+        if not fitting or (self.over and not allowed):  # the prompt has been cancelled
+            return CANCELLED
+        return {"outcome": {"outcome": "selected", "optionId": fitting[0]}}
 
     def _update(self, update: Json) -> None:
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
                 self._said += text
-            case {"sessionUpdate": "usage_update", "cost": {"amount": int() | float() as total}}:
-                if total > self._talk.cost:
-                    self._reply(usage=Usage(cost_usd=total - self._talk.cost))
-                    self._talk.cost = total
             case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str(name)} if (
                 name not in self._ended
             ):
@@ -170,6 +196,7 @@ class Shift:
             self._forget(report)
             return False
         self._settle(waiting=own)
+        self._insist_on_masks()
         return True
 
     def _announce(self, own: OwnCall) -> ToolCall:
@@ -185,7 +212,7 @@ class Shift:
 
     def _finish(self, own: OwnCall, report: Report) -> None:
         call = self._announce(own)
-        self._talk.home.exchange_logins()
+        self._talk.home.exchange_login()
         text = self._talk.home.redact(own.printed or report.output)
         failed = report.status == "failed"
         output = Output(text, "It failed." * failed, failed) if report.is_witness else Output("", text, failed)
@@ -204,6 +231,7 @@ class Shift:
         if self.over or call.name not in (tool.name for tool in self._talk.tools):
             return self._toolbox.decline(call, NOT_RUN if self.over else f"There is no tool named {call.name!r}.")
         self._settle()
+        self._insist_on_masks()
         # The CLI may have edited source in a call that it did not tell of.
         if self._desk.judged_tree and (seen := guarded(self._desk, self._desk.judged_tree, Output(""))).edited_source:
             self._toolbox.record(call, seen)
@@ -211,15 +239,24 @@ class Shift:
         result = self._toolbox.call(call)
         if self._desk.judged_tree and self._desk.view.shell is not self._talk.shell:
             raise SentBack(result.text)  # the call edited source, and the CLI has gone with its view
+        if self._toolbox.has_effects(call):
+            self._talk.masks.look(acted=self._owner is not None)
         self._talk.shell.resume()  # a tool that acts in the real folder ends by pausing its session
         if self._owner:
             self._owner.claim()
         return msgspec.structs.replace(result, text=f"{result.text} Stop here.") if self.over else result
 
     def _settle(self, waiting: OwnCall | None = None) -> None:
+        self._talk.masks.look(acted=self._may_have_written(waiting))
         if self._owner:
-            reports = (own.report for own in self._open.values() if own is not waiting)
-            self._owner.settle(acted=any(r.may_write and not self._is_ours(r) for r in reports))
+            self._owner.settle(acted=self._is_acting(waiting))
+
+    def _is_acting(self, waiting: OwnCall | None = None) -> bool:
+        reports = (own.report for own in self._open.values() if own is not waiting)
+        return any(report.may_write and not self._is_ours(report) for report in reports)
+
+    def _may_have_written(self, waiting: OwnCall | None = None) -> bool:
+        return self._owner is not None and self._is_acting(waiting)
 
     def _reply(self, *made: ToolCall, usage: Usage = NOTHING) -> None:
         said, self._said = self._talk.home.redact(self._desk.workspace.sandbox.redact(self._said)), ""

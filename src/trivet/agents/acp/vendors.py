@@ -1,7 +1,7 @@
 """What trivet knows of each agent CLI."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,13 +16,22 @@ class Vendor:
     # The CLI gets a folder of its own in place of the user's, by this variable. The paths below lie in either.
     home_variable: str = ""
     usual_home: str = "."  # in the user's home folder
-    logins: tuple[str, ...] = ()
+    login: str = ""
+    login_parts: Callable[[Mapping[str, Any]], tuple[str, ...]] = lambda _: ()  # given its settings; none: all of it
     settings: tuple[str, ...] = ()
+    settings_variable: str = ""  # holds more of them
     project_settings: tuple[str, ...] = ()  # in the workspace: hidden, as it cannot be told to ignore them
 
-    keys: tuple[str, ...] = ()  # variables that would replace the login
+    # Dotted patterns for its settings, each of which covers all below it. Whatever none covers is left out.
+    copied: str = ""
+    secret: str = ""  # copied where the user asks for it by name
+    switches: str = ""  # copied where they are off
+
+    keys: tuple[str, ...] = ()  # variables and settings that would replace the login
+    gateway: str = ""  # a variable for an address to which it sends whichever of the two it has
     tokens: tuple[str, ...] = ()  # variables that are the login
     inherited: str = ""  # a pattern for the variables that choose its endpoint and model
+    dropped: str = ""  # a pattern for the variables that could bring in other settings
     environment: Mapping[str, str] = field(default_factory=dict)
     session_options: Mapping[str, object] = field(default_factory=dict)
 
@@ -33,6 +42,19 @@ class Vendor:
     attended: Mapping[str, Any] = field(default_factory=dict)  # what differs when the user approves each action
 
 
+def _each(prefixes: str, names: str) -> str:
+    return " ".join(f"{prefix}.{name}" for prefix in prefixes.split() for name in names.split()) + " "
+
+
+def _providers_in_use(settings: Mapping[str, Any]) -> tuple[str, ...]:
+    """With no model named, OpenCode picks among all the providers that it has a login for."""
+    models = [settings.get("model"), settings.get("small_model")] if "model" in settings else []
+    return tuple(str(model).partition("/")[0] for model in models if model)
+
+
+_CODEX_MODEL = """model model_provider model_reasoning_* model_verbosity model_context_window model_auto_compact_*
+    service_tier oss_provider chatgpt_base_url openai_base_url web_search """
+
 VENDORS = {
     "claude": Vendor(
         "Claude Code",
@@ -41,11 +63,25 @@ VENDORS = {
         log_in="Run `claude` and /login. On macOS, set CLAUDE_CODE_OAUTH_TOKEN to what `claude setup-token` gives.",
         home_variable="CLAUDE_CONFIG_DIR",
         usual_home=".claude",
-        logins=(".credentials.json",),
+        login=".credentials.json",
+        login_parts=lambda _: ("claudeAiOauth",),  # the rest are logins to MCP servers
         settings=("settings.json",),
-        keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        copied=_each(
+            "env", "ANTHROPIC_*BASE_URL ANTHROPIC_*MODEL ANTHROPIC_VERTEX_PROJECT_ID AWS_REGION CLOUD_ML_REGION"
+        )
+        + _each("env", "CLAUDE_CODE_USE_* CLAUDE_CODE_MAX_OUTPUT_TOKENS MAX_THINKING_TOKENS API_TIMEOUT_MS *_PROXY")
+        + _each("env", "NODE_EXTRA_CA_CERTS DISABLE_TELEMETRY DISABLE_ERROR_REPORTING DO_NOT_TRACK")
+        + _each("env", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS")
+        + "model fallbackModel modelOverrides availableModels deniedModels *[eE]ffortLevel alwaysThinkingEnabled "
+        + "language forceLoginMethod forceLoginOrgUUID",
+        secret=_each(
+            "env", "ANTHROPIC_*KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_CUSTOM_HEADERS CLAUDE_CODE_OAUTH_TOKEN AWS_*"
+        )
+        + "apiKeyHelper",
+        keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "apiKeyHelper"),
+        gateway="ANTHROPIC_BASE_URL",
         tokens=("CLAUDE_CODE_OAUTH_TOKEN",),
-        inherited=r"ANTHROPIC_(BASE_URL|\w*MODEL)|CLAUDE_CODE_(DISABLE|USE)_\w+",
+        inherited=r"ANTHROPIC_(BASE_URL|\w*MODEL)|CLAUDE_CODE_(USE_\w+|DISABLE_(NONESSENTIAL|EXPERIMENTAL)_\w+)",
         environment={"DISABLE_AUTOUPDATER": "1", "ENABLE_TOOL_SEARCH": "false"},
         session_options={"claudeCode": {"options": {"settingSources": ["user"], "strictMcpConfig": True}}},
         mode="default",
@@ -59,8 +95,15 @@ VENDORS = {
         log_in="Run `codex login`.",
         home_variable="CODEX_HOME",
         usual_home=".codex",
-        logins=("auth.json",),
+        login="auth.json",
         settings=("config.toml",),
+        copied=_each("model_providers.*", "name base_url wire_api env_key env_http_headers requires_openai_auth")
+        + _each("model_providers.*", "query_params.api-version *_retries *_timeout_ms supports_websockets")
+        + _each("profiles.*", _CODEX_MODEL)
+        + _CODEX_MODEL
+        + "profile forced_login_method forced_chatgpt_workspace_id",
+        secret=_each("model_providers.*", "experimental_bearer_token http_headers query_params"),
+        switches="features analytics feedback check_for_update_on_startup",
         project_settings=(".codex",),
         keys=("OPENAI_API_KEY", "CODEX_API_KEY"),
         session_options={"mcpStartupAwaitTimeoutMs": 30_000},
@@ -79,8 +122,10 @@ VENDORS = {
         install="npm install -g @google/gemini-cli",
         log_in="Run `gemini` and sign in.",
         home_variable="GEMINI_CLI_HOME",
-        logins=(".gemini/oauth_creds.json",),
+        login=".gemini/oauth_creds.json",
         settings=(".gemini/settings.json",),
+        copied="model.name model.requestTimeoutMs security.auth selectedAuthType billing",
+        switches="privacy telemetry.enabled general.enableAutoUpdate*",
         project_settings=(".gemini",),
         keys=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         inherited="GEMINI_MODEL",
@@ -96,8 +141,17 @@ VENDORS = {
         log_in="Run `opencode auth login`.",
         home_variable="XDG_DATA_HOME",
         usual_home=".local/share",
-        logins=("opencode/auth.json",),
+        login="opencode/auth.json",
+        login_parts=_providers_in_use,
         settings=("~/.config/opencode/opencode.json", "~/.config/opencode/opencode.jsonc"),
+        settings_variable="OPENCODE_CONFIG_CONTENT",
+        copied=_each("provider.*", "npm name api env whitelist blacklist")
+        + _each("provider.*.options", "baseURL endpoint enterpriseUrl region profile project location resourceName")
+        + _each("provider.*.models.*", "id name limit cost modalities reasoning tool_call temperature attachment")
+        + _each("provider.*.models.*.options", "reasoning* thinking textVerbosity")
+        + "model small_model enabled_providers disabled_providers",
+        secret=_each("provider.* provider.*.models.*", "options headers"),
+        dropped="OPENCODE_(CONFIG|AUTO_SHARE)",
         keys=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"),
         environment={
             "OPENCODE_CONFIG_DIR": "{home}",

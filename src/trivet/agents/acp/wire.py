@@ -1,6 +1,7 @@
 """The parts of ACP's messages that trivet reads. Vendors add to them freely, so they are read leniently."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -8,7 +9,8 @@ import msgspec
 Json = dict[str, Any]
 
 SERVER = "trivet"  # the name under which a CLI knows our MCP server
-AUTH_REQUIRED, QUOTA_EXCEEDED = -32000, -32003
+AUTH_REQUIRED, QUOTA_EXCEEDED, UNSUPPORTED_VERSION = -32000, -32003, -32022
+KINDS = ("read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode")
 
 
 class Fault(Exception):
@@ -16,7 +18,7 @@ class Fault(Exception):
 
     def __init__(self, message: str, code: int | None = None, data: object = None) -> None:
         super().__init__(message)
-        self.answered = code is not None
+        self.code = code  # None: it gave no answer
         kind = data.get("errorKind") if isinstance(data, dict) else None
         self.logged_out = code in (AUTH_REQUIRED, 401) or kind == "authentication_failed"
         self.out_of_quota = code in (QUOTA_EXCEEDED, 429) or kind == "rate_limit"
@@ -36,11 +38,15 @@ class Report(msgspec.Struct, rename="camel"):
     locations: tuple[Json, ...] = ()
 
     def updated(self, told: Json) -> "Report":
-        news = {key: value for key, value in told.items() if value is not None}
-        try:
-            return msgspec.convert(msgspec.to_builtins(self) | news, Report)
-        except msgspec.ValidationError as error:
-            raise Fault(f"It told of a tool call in a form that ACP does not have: {error}.") from None
+        """ACP has a field that is null or malformed count as left out."""
+        news = {}
+        for field in _REPORT_FIELDS:
+            if (value := told.get(field.encode_name)) is not None:
+                with suppress(msgspec.ValidationError):
+                    news[field.name] = msgspec.convert(value, field.type)
+        if news.get("kind", self.kind) not in KINDS:
+            news["kind"] = "other"
+        return msgspec.structs.replace(self, **news)
 
     @property
     def ended(self) -> bool:
@@ -66,6 +72,9 @@ class Report(msgspec.Struct, rename="camel"):
         if texts or self.raw_output is None:
             return "\n".join(texts)
         return self.raw_output if isinstance(self.raw_output, str) else json.dumps(self.raw_output, ensure_ascii=False)
+
+
+_REPORT_FIELDS = msgspec.structs.fields(Report)
 
 
 def dig(value: object, *keys: str) -> Any:
