@@ -1,6 +1,7 @@
 """The generator does the work. It keeps one context through a sprint's rounds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from trivet.agents.agent import Turn
 from trivet.records.checks import Tree
@@ -34,6 +35,15 @@ class GiveUp(Form, frozen=True):
     reason: str
 
 
+@contextmanager
+def building_tools(stage: Stage, thread: str, landmarks: Mapping[str, Tree], closers: Closers) -> Iterator[Toolbox]:
+    """For one turn in the real folder, where changes last."""
+    with stage.desk("generator", thread, with_app=True) as desk:
+        desk.open_view = stage.workspace.for_building
+        desk.landmarks = landmarks
+        yield Toolbox(desk, (*stage.tools_at(desk), Write, Edit, Rollback), closers)
+
+
 def build(stage: Stage, started: RoundStarted, prompt: Prompt, landmarks: Mapping[str, Tree]) -> Built:
     journal, workspace, number = stage.journal, stage.workspace, started.number
     closers: Closers = {
@@ -46,10 +56,7 @@ def build(stage: Stage, started: RoundStarted, prompt: Prompt, landmarks: Mappin
         idle = not workspace.work(workspace.without_agents_since(started.tree), end)
         return ONLY_TOOLS_ACT if idle and not reminders else None
 
-    with stage.desk("generator", f"generator~{started.sprint}", with_app=True) as desk:
-        desk.open_view = workspace.for_building
-        desk.landmarks = landmarks
-        toolbox = Toolbox(desk, (*stage.tools_at(desk), Write, Edit, Rollback), closers)
+    with building_tools(stage, f"generator~{started.sprint}", landmarks, closers) as toolbox:
         turn = Turn("generator", f"round {number}", stage.system("generator"), prompt, toolbox, remind)
         stage.agents["generator"].take_turn(turn)
     return journal.find(Built, number) or journal.append(Built(number))

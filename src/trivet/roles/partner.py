@@ -7,13 +7,10 @@ from trivet.records.checks import GateResult, Tree
 from trivet.records.messages import Prompt
 from trivet.records.pair_events import Heard, Spoke
 from trivet.roles import briefs
-from trivet.roles.generator import GiveUp
+from trivet.roles.generator import GiveUp, building_tools
 from trivet.roles.stage import Stage
-from trivet.tools.edit import Edit
-from trivet.tools.rollback import Rollback
 from trivet.tools.tool import Form
-from trivet.tools.toolbox import Closers, Toolbox
-from trivet.tools.write import Write
+from trivet.tools.toolbox import Closers
 
 LONGEST_MESSAGE = 20_000
 END_WITH_FINISH = "Your partner does not hear plain text, and only tool calls act. End your turn by calling finish."
@@ -43,10 +40,7 @@ def speak(stage: Stage, agent: Agent, heard: Heard, thread: str, brief: str, lan
     def remind(reminders: int) -> str | None:
         return None if reminders else END_WITH_FINISH
 
-    with stage.desk("generator", thread) as desk:
-        desk.open_view = stage.workspace.for_building
-        desk.landmarks = landmarks
-        toolbox = Toolbox(desk, (*stage.looking_tools, Write, Edit, Rollback), closers)
+    with building_tools(stage, thread, landmarks, closers) as toolbox:
         system = stage.system("partner")
         agent.take_turn(Turn("generator", f"turn {number}", system, Prompt(brief), toolbox, remind, name))
     return journal.find(Spoke, number) or journal.append(Spoke(number, name, ""))
