@@ -1,0 +1,112 @@
+"""One run's page. Served, it fetches its diffs, screenshots and calls; as a report, it holds them."""
+
+import base64
+import functools
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+
+from markupsafe import Markup
+
+from trivet.errors import SetupError
+from trivet.log import marks
+from trivet.log.journal import Journal
+from trivet.log.runs import is_active
+from trivet.records.rubric import HIGHEST_SCORE
+from trivet.views import apps, summary, wording
+from trivet.views.markdown import SIGNATURE
+from trivet.views.page import calls, diffs
+from trivet.views.page.charts import Axis, Chart, Point, chart
+from trivet.views.page.document import environment
+from trivet.views.page.story import Story, Telling
+from trivet.views.secrecy import Scrubber
+from trivet.workspace.ledger import Ledger
+
+WHOLE_RUN = 0  # in place of a round's number
+
+TEMPLATES = environment()
+TEMPLATES.globals.update(
+    TONES=summary.TONES, SETTLED=summary.SETTLED, WHOLE_RUN=WHOLE_RUN, LONGEST_NOTE=marks.LONGEST_NOTE
+)
+TEMPLATES.filters.update(check_line=wording.check_line, folder=wording.folder, replay_line=apps.replay_line)
+
+
+class RunPage:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._story, self._position, self._active = Story(), 0, False
+        self._marks: list[marks.Mark] = []
+        self._scrub = Scrubber(folder)
+
+    def catch_up(self) -> str:
+        """Reads only the events that are new. Returns a name for the page as it now stands."""
+        self._active = is_active(self.folder)  # asked first, or a run that ends just now would seem to be cut off
+        with closing(Journal(self.folder)) as journal:
+            for position, event in journal.since(self._position):
+                self._story.add(event)
+                self._position = position
+        self._marks = marks.marks_of(self.folder)
+        return f"{self._position}-{self._active}-{hash(tuple(self._marks))}"
+
+    def html(self, **serving: object) -> str:
+        story, scrub = self._story, self._scrub
+        told = scrub(story.tell(active=self._active))
+        judged = {played.number: played.judged.tree for played in told.rounds if played.judged}
+        standing = (mark for mark in scrub(self._marks) if judged.get(mark.round) == mark.tree)
+        return TEMPLATES.get_template("run.html").render(
+            {"served": False, "page": self, "told": told, "result": told.result, "calls": story.calls.count},
+            charts=[_scores(told), _green_tests(told), story.spending.cost_chart(), story.spending.context_chart()],
+            marks={(mark.round, mark.criterion): mark for mark in standing},
+            checkpoints=len(story.rounds.checkpoints),
+            **serving,
+        )
+
+    def diff(self, number: int) -> Markup:
+        rounds = self._story.rounds
+        span = slice(played.start, played.end) if (played := rounds.all.get(number)) else slice(None)
+        try:
+            files, more = diffs.files_of(self._scrub.patch(diffs.patch_over(self._ledger, rounds.checkpoints[span])))
+        except SetupError as error:  # the journal may have been copied without its checkpoints
+            return Markup('<p class="faint">The diff cannot be shown. {}</p>').format(self._scrub(str(error)))
+        return Markup(TEMPLATES.get_template("diff.html").render(files=files, more=more))
+
+    def calls(self, after: int = 0, most: int | None = None) -> dict[str, object]:
+        """The calls that have begun or returned since a reader's place, and its next place."""
+        revisions = self._story.calls.revisions
+        taken = revisions[after:][:most]
+        rows = [calls.row(call, self._scrub) for call in dict.fromkeys(taken)]
+        return {"rows": rows, "place": after + len(taken), "more": after + len(taken) < len(revisions)}
+
+    def screenshot(self, name: str) -> bytes | None:
+        known = any(shot.file == name for played in self._story.rounds.all.values() for shot in played.screenshots)
+        return path.read_bytes() if known and (path := self.folder / name).is_file() else None
+
+    def embedded(self, name: str) -> Markup:
+        return Markup(f"data:image/png;base64,{base64.b64encode(self.screenshot(name) or b'').decode()}")
+
+    @functools.cached_property
+    def _ledger(self) -> Ledger:
+        with closing(Journal(self.folder)) as journal:
+            root = Path(journal.started().root)
+            # The workspace only lends its ignore rules, and may be long gone.
+            return Ledger(root if root.is_dir() else self.folder, journal)
+
+
+def offline_page(folder: Path) -> str:
+    page = RunPage(folder)
+    page.catch_up()
+    return f"{SIGNATURE}\n{page.html()}"
+
+
+def _scores(told: Telling) -> Chart | None:
+    series: dict[str, list[Point]] = defaultdict(list)
+    for scored in (played.scored for played in told.rounds if played.scored):
+        for name, score in {"weighted mean": scored.total, **scored.scores}.items():
+            series[name].append((scored.number, score))
+    return chart("Scores by round", series, Axis(whole=True), Axis(ticks=range(0, HIGHEST_SCORE + 1, 2)))
+
+
+def _green_tests(told: Telling) -> Chart | None:
+    title = f"Passing tests by {'turn' if told.result.job == 'pair' else 'round'}"
+    points = list(told.grid.green.items())
+    return chart(title, {"tests": points}, Axis(whole=True), Axis(whole=True)) if points[1:] else None

@@ -1,0 +1,74 @@
+// Keeps a served page up to date, and leaves alone what the reader has opened, typed or focused.
+
+const TICK = 1000;
+const READERS_OWN = ["open", "aria-current"];
+const connection = document.getElementById("connection");
+let callsPlace = 0;
+
+async function ask(address, options) {
+  const response = await fetch(address, options);
+  if (!response.ok) throw new Error(await response.text());
+  return response;
+}
+
+function morph(node, fresh) {
+  if (node.nodeName !== fresh.nodeName || !(node instanceof Element)) {
+    if (!node.isEqualNode(fresh)) node.replaceWith(fresh);
+    return;
+  }
+  if (node.hasAttribute("data-kept") || node.isEqualNode(fresh)) return;
+  for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    if (READERS_OWN.includes(name) || node.getAttribute(name) === fresh.getAttribute(name)) continue;
+    if (fresh.hasAttribute(name)) node.setAttribute(name, fresh.getAttribute(name));
+    else node.removeAttribute(name);
+  }
+  const children = [...fresh.childNodes];
+  children.forEach((child, index) => {
+    const same = child.id && [...node.childNodes].slice(index).find((old) => old.id === child.id);
+    while (same && node.childNodes[index] !== same) node.childNodes[index].remove();
+    const old = node.childNodes[index];
+    if (old && (old.id || "") === (child.id || "")) morph(old, child);
+    else node.insertBefore(child, old);
+  });
+  while (node.childNodes[children.length]) node.lastChild.remove();
+}
+
+// A diff costs calls to git, so it is fetched only when it comes into view.
+const comingIntoView = new IntersectionObserver(
+  (entries) => entries.filter((entry) => entry.isIntersecting).forEach(async ({ target }) => {
+    comingIntoView.unobserve(target);
+    target.innerHTML = await (await ask(target.dataset.source)).text();
+    delete target.dataset.source;
+  }),
+  { rootMargin: "600px" },
+);
+
+async function fetchParts() {
+  document.querySelectorAll("[data-source]").forEach((part) => comingIntoView.observe(part));
+  for (let more = document.getElementById("call-log"); more; ) {
+    const batch = await (await ask(`calls/${callsPlace}`)).json();
+    takeCalls(batch.rows);
+    [callsPlace, more] = [batch.place, batch.more];
+  }
+}
+
+async function refresh() {
+  const response = await ask(`?seen=${connection.dataset.version}`);
+  if (response.status === 204) return;
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  document.title = fresh.title;
+  connection.dataset.version = fresh.getElementById("connection").dataset.version;
+  morph(document.querySelector(".frame"), fresh.querySelector(".frame"));
+  await fetchParts();
+}
+
+async function follow(step) {
+  try {
+    if (step === fetchParts || !document.hidden) await step();
+    connection.textContent = "";
+  } catch (error) {
+    connection.textContent = error instanceof TypeError ? "Not live: trivet ui has stopped." : error.message;
+  }
+  setTimeout(follow, TICK, refresh);
+}
+follow(fetchParts);
