@@ -123,11 +123,17 @@ def test_a_faulty_script_is_refused_with_its_fault(tmp_path, name, text, fault):
 
 @pytest.mark.parametrize(
     ("spec", "loaded"),
-    [("mock:script.toml", set()), ("anthropic:claude", {"anthropic", "pydantic_ai"}), ("ollama:llama", {"ollama"})],
+    [
+        ("mock:script.toml", set()),
+        ("anthropic:claude", {"anthropic", "pydantic_ai"}),
+        ("ollama:llama", {"ollama"}),
+        ("openai-chat:qwen", {"openai"}),
+    ],
 )
 def test_only_the_provider_in_use_is_imported(tmp_path, monkeypatch, dead_url, spec, loaded):
     (tmp_path / "script.toml").write_text(SCRIPT, encoding="utf-8")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", dead_url)
+    monkeypatch.setenv("OPENAI_BASE_URL", dead_url)
     code = f"import sys, trivet.models; trivet.models.load_model({spec!r}).window; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
     assert SDKS.intersection(modules) == loaded

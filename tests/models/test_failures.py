@@ -8,7 +8,7 @@ from email.utils import formatdate
 
 import pytest
 from models.rig import READ
-from models.strict.server import KEY, Fail, Say
+from models.strict.server import KEY, Fail, Say, sse
 
 from trivet.errors import LimitReached
 from trivet.models.model import ContextOverflow, ModelError, ModelMisconfigured
@@ -157,15 +157,33 @@ def test_a_server_that_goes_away_is_an_outage(rig):
 
 
 @pytest.mark.parametrize("rig", ["openai-chat"], indirect=True)
-def test_llama_cpps_overflow_is_told_apart(rig, monkeypatch):
-    error = {"code": 400, "message": "request exceeds the available context size", "type": "exceed_context_size_error"}
+@pytest.mark.parametrize(
+    "error",
+    [
+        {"code": 400, "message": "request exceeds the available context size", "type": "exceed_context_size_error"},
+        {"code": 400, "message": "This model's maximum context length is 9 tokens.", "type": "BadRequestError"},
+    ],
+    ids=["llama.cpp", "vLLM"],
+)
+def test_a_local_servers_overflow_is_told_apart(rig, monkeypatch, error):
     monkeypatch.setattr(rig.server.dialect, "OVERFLOW", {"error": error})
     rig.server.window = 1
     with pytest.raises(ContextOverflow):
         rig.ask()
 
 
-@pytest.mark.parametrize("rig", ["openai"], indirect=True)
+@pytest.mark.parametrize("rig", ["openai-chat"], indirect=True)
+@pytest.mark.parametrize(("code", "tries"), [(429, 6), (502, 2), (None, 2), (402, 1)])
+def test_an_error_inside_a_stream_counts_like_its_status(rig, monkeypatch, code, tries):
+    event = sse({"error": {"code": code, "message": "upstream trouble"}})
+    monkeypatch.setattr(rig.server.dialect, "events", lambda *_: ([event], []))
+    rig.load(retries=1)
+    with pytest.raises(ModelError, match="upstream trouble"):
+        rig.ask(*[Say()] * 6)
+    assert len(rig.server.seen) == tries
+
+
+@pytest.mark.parametrize("rig", ["openai", "openai-chat"], indirect=True)
 def test_spent_credit_is_not_waited_for(rig, monkeypatch):
     error = rig.server.dialect.error
     monkeypatch.setattr(rig.server.dialect, "error", lambda *given: error(*given, "insufficient_quota"))

@@ -1,4 +1,4 @@
-"""Anthropic, OpenAI, Gemini and Chat Completions servers, through pydantic-ai and each vendor's SDK."""
+"""Anthropic, OpenAI and Gemini, through pydantic-ai and each vendor's SDK."""
 
 from functools import partial
 
@@ -10,7 +10,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from trivet.models.direct_clients import connect
 from trivet.models.direct_messages import in_turns, to_message, to_reply, with_opening_cached
-from trivet.models.failures import SILENCE, Failure, Kind, retry_after
+from trivet.models.failures import SILENCE, Failure, Kind, require_whole, retry_after, words_of
 from trivet.models.history import Converter
 from trivet.models.model import Request
 from trivet.models.prices import Tariff
@@ -56,7 +56,7 @@ class DirectBackend:
         except (errors.UnexpectedModelBehavior, errors.UserError) as error:
             raise Failure(Kind.REFUSED, str(error)) from None
         except Exception as error:  # the SDKs trust a server's events, and fail anyhow on those that are malformed
-            raise Failure(Kind.OUTAGE, f"the reply could not be read: {error!r}") from None
+            raise Failure.unreadable(error) from None
         response = stream.get()
         _require_whole(response)
         used = response.usage
@@ -67,12 +67,9 @@ class DirectBackend:
 def _require_whole(response: ai.ModelResponse) -> None:
     details = response.provider_details or {}
     reason = details.get("finish_reason", response.finish_reason)
-    if reason is None:
-        raise Failure(Kind.OUTAGE, "the reply broke off")
-    if "error" in (reason, response.finish_reason):
+    if response.finish_reason == "error":
         raise Failure(Kind.OUTAGE, f"the reply ended in an error ({reason})")
-    if response.finish_reason == "content_filter":
-        raise Failure(Kind.REFUSED, f"the provider refused to answer ({details.get('refusal', reason)})")
+    require_whole(reason, details.get("refusal", reason) if response.finish_reason == "content_filter" else None)
 
 
 def _failure(error: errors.ModelAPIError) -> Failure:
@@ -82,7 +79,7 @@ def _failure(error: errors.ModelAPIError) -> Failure:
     if isinstance(error, errors.ModelHTTPError):
         wait = error.retry_after or retry_after(error.headers or {})
         return Failure(
-            kind or Kind.of_status(error.status_code), f"HTTP {error.status_code}: {_words(error.body)}", wait
+            kind or Kind.of_status(error.status_code), f"HTTP {error.status_code}: {words_of(error.body)}", wait
         )
     if isinstance(error, errors.ModelConnectionError) and error.phase == "connect":
         return Failure(Kind.UNREACHABLE, error.message)
@@ -91,7 +88,3 @@ def _failure(error: errors.ModelAPIError) -> Failure:
     if isinstance(error, errors.ModelRequestRejectedError):
         kind = kind or Kind.REFUSED
     return Failure(kind or Kind.OUTAGE, error.message, error.retry_after)
-
-
-def _words(body: object) -> object:
-    return _words(body.get("error") or body.get("message") or str(body)) if isinstance(body, dict) else body

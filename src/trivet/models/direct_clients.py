@@ -20,18 +20,6 @@ def connect(endpoint: Endpoint) -> Model:
     return _CLIENTS[endpoint.provider.name](endpoint, settings)
 
 
-def _openai_chat(endpoint: Endpoint, settings: ModelSettings) -> Model:
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.profiles.openai import OpenAIModelProfile
-    from pydantic_ai.providers.openai import OpenAIProvider
-
-    provider = OpenAIProvider(base_url=endpoint.url, api_key=endpoint.key or NO_KEY)
-    profile = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
-    if endpoint.options.thinking:
-        profile["supports_thinking"] = True  # or the setting would be dropped for a model that is not listed
-    return OpenAIChatModel(endpoint.model, provider=provider, profile=profile, settings=settings)
-
-
 def _openai(endpoint: Endpoint, settings: ModelSettings) -> Model:
     from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
     from pydantic_ai.providers.openai import OpenAIProvider
@@ -60,4 +48,4 @@ def _gemini(endpoint: Endpoint, settings: ModelSettings) -> Model:
     return GoogleModel(endpoint.model, provider=provider, settings=settings)
 
 
-_CLIENTS = {"anthropic": _anthropic, "openai": _openai, "gemini": _gemini, "openai-chat": _openai_chat}
+_CLIENTS = {"anthropic": _anthropic, "openai": _openai, "gemini": _gemini}

@@ -6,7 +6,7 @@ from itertools import groupby
 from pydantic_ai import messages as ai
 from pydantic_core import to_jsonable_python
 
-from trivet.models.history import never_blank
+from trivet.models.history import never_blank, storable
 from trivet.models.images import sendable
 from trivet.models.providers import Endpoint
 from trivet.records.messages import Echo, Message, Piece, Prompt, Reply, ToolCall, ToolResult, Usage
@@ -27,21 +27,19 @@ def to_message(endpoint: Endpoint, message: Message) -> ai.ModelMessage:
             provider_name=echo.provider if echo else None,
             provider_details=echo.details if echo else None,
         )
-    return ai.ModelRequest(_result_parts(endpoint, message))
+    return ai.ModelRequest([_result_part(endpoint, message)])
 
 
-def _result_parts(endpoint: Endpoint, result: ToolResult) -> list[ai.ModelRequestPart]:
+def _result_part(endpoint: Endpoint, result: ToolResult) -> ai.ToolReturnPart:
     text, images = sendable(result, endpoint.options.images)
     files = [ai.BinaryContent(image.data, media_type=image.media_type) for image in images]
     part = ai.ToolReturnPart(result.name, text, result.call_id)
     # Each branch keeps the text from being wrapped in JSON, which would escape the code that it quotes.
-    if files and endpoint.provider.name == "openai-chat":
-        return [part, ai.UserPromptPart([f"Images returned by the call {result.call_id}:", *files])]
     if files:
         part.content = [text, *files]
     elif result.failed and endpoint.provider.name in ("anthropic", "gemini"):
         part.outcome = "failed"
-    return [part]
+    return part
 
 
 def in_turns(messages: list[ai.ModelMessage]) -> list[ai.ModelMessage]:
@@ -106,7 +104,7 @@ def to_reply(response: ai.ModelResponse, usage: Usage) -> Reply:
     details = {key: value for key, value in (response.provider_details or {}).items() if key in ECHOED_DETAILS}
     marked = details or any(piece.kind == "thinking" or piece.id or piece.details for piece in pieces)
     return Reply(
-        text="".join(_storable(part.content) for part in parts if isinstance(part, ai.TextPart)),
+        text="".join(storable(part.content) for part in parts if isinstance(part, ai.TextPart)),
         calls=tuple(map(_call, response.tool_calls)),
         stop="length" if response.finish_reason == "length" else "end",
         usage=usage,
@@ -114,20 +112,15 @@ def to_reply(response: ai.ModelResponse, usage: Usage) -> Reply:
     )
 
 
-def _storable(text: str) -> str:
-    """A stream's JSON may split a character into halves, which UTF-8 cannot hold."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
 def _call(part: ai.ToolCallPart) -> ToolCall:
     arguments = part.args if isinstance(part.args, str) and part.args else part.args_as_json_str()
-    return ToolCall(part.tool_call_id, part.tool_name, _storable(arguments))
+    return ToolCall(part.tool_call_id, part.tool_name, storable(arguments))
 
 
 def _piece(part: Part) -> Piece:
     details = to_jsonable_python(part.provider_details)
     if isinstance(part, ai.ThinkingPart):
-        return Piece("thinking", thought=_storable(part.content), id=part.id, signature=part.signature, details=details)
+        return Piece("thinking", thought=storable(part.content), id=part.id, signature=part.signature, details=details)
     if isinstance(part, ai.TextPart):
-        return Piece("text", length=len(_storable(part.content)), id=part.id, details=details)
+        return Piece("text", length=len(storable(part.content)), id=part.id, details=details)
     return Piece("call", id=part.id, details=details)

@@ -10,6 +10,7 @@ from trivet.models.model import ContextOverflow, ModelError, ModelMisconfigured
 from trivet.models.providers import Endpoint
 
 LONGEST_DETAIL = 500  # a proxy's error page can be a whole web site
+CONNECT_SECONDS = 5
 SILENCE = "the server went silent. If it is only slow, raise this model's `timeout` setting"
 
 
@@ -60,6 +61,10 @@ class Failure(Exception):
     detail: str
     retry_after: float | None = None
 
+    @classmethod
+    def unreadable(cls, error: Exception) -> "Failure":
+        return cls(Kind.OUTAGE, f"the reply could not be read: {error!r}")
+
     def describe(self, endpoint: Endpoint) -> str:
         detail = self.detail.replace(endpoint.key, "[key]") if len(endpoint.key) > 7 else self.detail
         return f"{endpoint}: {' '.join(detail.split())[:LONGEST_DETAIL].rstrip('.')}"
@@ -68,6 +73,20 @@ class Failure(Exception):
         error, cure = _ENDINGS.get(self.kind, (ModelError, ""))
         key, address = endpoint.provider.key_variables[0], endpoint.provider.url_variable
         return error(f"{self.describe(endpoint)}. {cure.format(spec=endpoint, key=key, address=address)}".rstrip())
+
+
+def require_whole(finish_reason: str | None, refusal: str | None) -> None:
+    if refusal:
+        raise Failure(Kind.REFUSED, f"the provider refused to answer ({refusal})")
+    if finish_reason is None:
+        raise Failure(Kind.OUTAGE, "the reply broke off")
+    if finish_reason == "error":
+        raise Failure(Kind.OUTAGE, "the reply ended in an error")
+
+
+def words_of(body: object) -> object:
+    """The message in an error's body, however deep the server has put it."""
+    return words_of(body.get("error") or body.get("message") or str(body)) if isinstance(body, dict) else body
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -2,17 +2,31 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
-from trivet.records.messages import Message, Reply
+from trivet.records.messages import Message, Reply, ToolCall
 
 T = TypeVar("T")
 
 
 def never_blank(text: str) -> str:
     return text if text.strip() else "(empty)"
+
+
+def storable(text: str) -> str:
+    """A stream's JSON may split a character into halves, which UTF-8 cannot hold."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def parsed_arguments(call: ToolCall) -> dict[str, Any]:
+    """Servers parse the arguments of past calls, and refuse a request in which they are broken."""
+    try:
+        return msgspec.json.decode(call.arguments or "{}", type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError):
+        return {"INVALID_JSON": call.arguments}
 
 
 def with_unique_ids(reply: Reply, earlier: Sequence[Message]) -> Reply:

@@ -9,15 +9,15 @@ import msgspec
 import ollama
 
 from trivet.errors import SetupError
-from trivet.models.failures import SILENCE, Failure, Kind, retry_after
-from trivet.models.history import Converter, never_blank
+from trivet.models.control_tokens import defused, restored
+from trivet.models.failures import CONNECT_SECONDS, SILENCE, Failure, Kind, retry_after
+from trivet.models.history import Converter, never_blank, parsed_arguments
 from trivet.models.images import sendable
 from trivet.models.model import Request, ToolSpec
 from trivet.models.prices import Tariff
 from trivet.models.providers import PROBE_SECONDS, Endpoint
 from trivet.records.messages import Echo, Message, Piece, Prompt, Reply, ToolCall, Usage
 
-CONNECT_SECONDS = 5
 USUAL_WINDOW = 32_768  # Ollama sets memory aside for the whole window, so a model's maximum may not fit
 # Ollama has no error codes. The second comes from versions that pass on llama.cpp's error.
 OVERFLOW_ERRORS = ("exceeds the context length", "exceed_context_size_error")
@@ -69,7 +69,7 @@ class OllamaBackend:
             raise Failure(Kind.OUTAGE, f"the reply broke off: {error!r}") from None
         if not chunks or not chunks[-1].done:
             raise Failure(Kind.OUTAGE, "the reply broke off")
-        return self._to_reply(chunks)
+        return restored(self._to_reply(chunks))
 
     def _to_reply(self, chunks: list[ollama.ChatResponse]) -> Reply:
         last, deltas = chunks[-1], [chunk.message for chunk in chunks]
@@ -123,8 +123,9 @@ def _to_tool(tool: ToolSpec) -> ollama.Tool:
 
 
 def _to_message(sees_images: bool, message: Message) -> ollama.Message:
+    message = defused(message)
     if isinstance(message, Prompt):
-        return ollama.Message(role="user", content=never_blank(message.with_files()))
+        return ollama.Message(role="user", content=never_blank(message.text))
     if isinstance(message, Reply):
         return ollama.Message(
             role="assistant",
@@ -138,8 +139,5 @@ def _to_message(sees_images: bool, message: Message) -> ollama.Message:
 
 
 def _to_call(call: ToolCall) -> ollama.Message.ToolCall:
-    try:
-        arguments = msgspec.json.decode(call.arguments, type=dict)
-    except msgspec.DecodeError:
-        arguments = {"INVALID_JSON": call.arguments}
-    return ollama.Message.ToolCall(function=ollama.Message.ToolCall.Function(name=call.name, arguments=arguments))
+    function = ollama.Message.ToolCall.Function(name=call.name, arguments=parsed_arguments(call))
+    return ollama.Message.ToolCall(function=function)

@@ -102,6 +102,10 @@ def _connect(endpoint: Endpoint) -> Backend:
             from trivet.models.ollama import OllamaBackend
 
             return OllamaBackend(endpoint)
+        if endpoint.provider.name == "openai-chat":
+            from trivet.models.chat import ChatBackend
+
+            return ChatBackend(endpoint)
 
         from trivet.models.direct import DirectBackend
 

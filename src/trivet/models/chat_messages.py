@@ -1,0 +1,120 @@
+"""Our messages as those of Chat Completions, and a streamed reply as ours."""
+
+import base64
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import Any
+
+import msgspec
+from openai.types.chat.chat_completion_chunk import ChoiceDelta, ChoiceDeltaToolCall
+
+from trivet.models.control_tokens import defused, restored
+from trivet.models.history import never_blank, parsed_arguments, storable
+from trivet.models.images import sendable
+from trivet.records.messages import Echo, Image, Message, Piece, Prompt, Reply, ToolCall, ToolResult
+
+ChatMessage = dict[str, Any]  # the SDK's own types lack the fields that other servers have added
+
+PROVIDER = "openai-chat"
+# Servers put a model's thinking in one of these fields, or else in tags in the content. It goes back the way it came.
+THINKING_FIELDS = ("reasoning", "reasoning_content")
+_THINKING_TAGS = re.compile(r"\s*<think>(.*?)(?:</think>|\Z)", re.DOTALL)
+
+
+def to_messages(sees_images: bool, message: Message) -> list[ChatMessage]:
+    match defused(message):
+        case Prompt() as prompt:
+            return [{"role": "user", "content": never_blank(prompt.text)}]
+        case Reply() as reply:
+            return [_assistant_message(reply)]
+        case ToolResult() as result:
+            text, images = sendable(result, sees_images)
+            answer = {"role": "tool", "tool_call_id": result.call_id, "content": text}
+            shown = [_text_part(f"Images returned by the call {result.call_id}:"), *map(_image_part, images)]
+            return [answer, {"role": "user", "content": shown}] if images else [answer]
+
+
+def in_turns(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
+    """A reply's results come right after it, and then one prompt: many chat templates want the roles to alternate."""
+    turns: list[ChatMessage] = []
+    for is_reply, group in groupby(messages, lambda message: message["role"] == "assistant"):
+        run = list(group)
+        prompts = [] if is_reply else [message for message in run if message["role"] == "user"]
+        turns += [message for message in run if message["role"] != "user"]
+        turns += [{"role": "user", "content": [*chain(*map(_parts, prompts))]}] if prompts[1:] else prompts
+    # DeepSeek refuses a call without the field once others have it.
+    blank = {field: "" for field in THINKING_FIELDS if any(field in message for message in turns)}
+    return [blank | message if "tool_calls" in message else message for message in turns] if blank else turns
+
+
+def _parts(prompt: ChatMessage) -> list[dict[str, Any]]:
+    return [_text_part(prompt["content"])] if isinstance(prompt["content"], str) else prompt["content"]
+
+
+def _text_part(text: str) -> dict[str, Any]:
+    return {"type": "text", "text": text}
+
+
+def _image_part(image: Image) -> dict[str, Any]:
+    url = f"data:{image.media_type};base64,{base64.b64encode(image.data).decode()}"
+    return {"type": "image_url", "image_url": {"url": url}}
+
+
+def _assistant_message(reply: Reply) -> ChatMessage:
+    pieces = reply.echo.pieces if reply.echo and reply.echo.provider == PROVIDER else ()
+    thoughts = {piece.id or "": piece.thought for piece in pieces if piece.kind == "thinking"}
+    tagged = f"<think>{thoughts.pop('content')}</think>" if "content" in thoughts else ""
+    text = reply.text if reply.calls else never_blank(reply.text)
+    message: ChatMessage = {"role": "assistant", "content": tagged + text or None, **thoughts}
+    marks = (piece.details or {} for piece in pieces if piece.kind == "call")
+    for call in reply.calls:
+        function = {"name": call.name, "arguments": msgspec.json.encode(parsed_arguments(call)).decode()}
+        sent = {"id": call.id, "type": "function", "function": function, **next(marks, {})}
+        message.setdefault("tool_calls", []).append(sent)
+    return message
+
+
+def to_reply(deltas: Sequence[ChoiceDelta]) -> Reply:
+    text = storable("".join(map(_text_of, deltas)))
+    thoughts = ((name, "".join(getattr(delta, name, None) or "" for delta in deltas)) for name in THINKING_FIELDS)
+    pieces = [Piece("thinking", storable(thought), id=name) for name, thought in filter(itemgetter(1), thoughts)][:1]
+    if tagged := _THINKING_TAGS.match(text):
+        text = text[tagged.end() :]
+        pieces.append(Piece("thinking", tagged[1], id="content"))
+    calls = list(_by_call(deltas))
+    pieces += map(_marks_of, calls)
+    marked = any(piece.kind == "thinking" or piece.details for piece in pieces)
+    return restored(
+        Reply(text, tuple(map(_joined_call, calls)), echo=Echo(PROVIDER, tuple(pieces)) if marked else None)
+    )
+
+
+def _text_of(delta: ChoiceDelta) -> str:
+    content: Any = delta.content or ""  # Mistral's is a list of parts
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+
+
+def _by_call(deltas: Sequence[ChoiceDelta]) -> Iterator[list[ChoiceDeltaToolCall]]:
+    """Gemini gives its calls no index, so a fragment with a name and a new id also begins one."""
+    calls: dict[tuple[int, str | None], list[ChoiceDeltaToolCall]] = {}
+    ids: dict[int, str | None] = {}
+    for fragment in chain.from_iterable(delta.tool_calls or () for delta in deltas):
+        if fragment.id and fragment.function and fragment.function.name:
+            ids[fragment.index] = fragment.id
+        calls.setdefault((fragment.index, ids.get(fragment.index)), []).append(fragment)
+    return iter(calls.values())
+
+
+def _joined_call(fragments: list[ChoiceDeltaToolCall]) -> ToolCall:
+    functions = [fragment.function for fragment in fragments if fragment.function]
+    name = next(filter(None, (function.name for function in functions)), "")
+    arguments = "".join(function.arguments or "" for function in functions)
+    return ToolCall(fragments[0].id or "", storable(name), storable(arguments) or "{}")
+
+
+def _marks_of(fragments: list[ChoiceDeltaToolCall]) -> Piece:
+    """Gemini's thought signature, which it wants back."""
+    signed = next(filter(None, (getattr(fragment, "extra_content", None) for fragment in fragments)), None)
+    return Piece("call", details={"extra_content": signed} if signed else None)
