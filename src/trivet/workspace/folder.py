@@ -13,7 +13,7 @@ import msgspec
 from trivet.records.checks import Tree
 from trivet.workspace.checkpoints import EMPTY_FOLDER, EMPTY_TREE, PLAIN, Checkpoints, Edit, Entry, File
 from trivet.workspace.files import read_file, write_file
-from trivet.workspace.scan import LARGEST_FILE, NEVER_COVERED, Scanner, Stamp, stamp_of
+from trivet.workspace.scan import CACHES, LARGEST_FILE, Scanner, Stamp, stamp_of
 
 # A file system's clock is coarse, so a file this young could change again and keep its stamp.
 SETTLED_NANOSECONDS = 2_000_000_000
@@ -141,6 +141,6 @@ class Folder:
     @staticmethod
     def _prune(folders: Iterable[Path]) -> None:
         for folder in folders:
-            if not folder.is_dir() or not set(os.listdir(folder)) <= NEVER_COVERED - {".git"}:  # noqa: PTH208
+            if not folder.is_dir() or not set(os.listdir(folder)) <= CACHES:  # noqa: PTH208
                 return
             shutil.rmtree(folder)

@@ -118,8 +118,7 @@ class Ledger:
         paths = list(dict.fromkeys([*self.work(wanted, current), *files]))  # the work is named first
         copies = self._keep_copies(current, paths)
         left = self.folder.put_back(current, wanted)
-        if left:
-            self.journal.append(Noted(f"No checkpoint holds these, so they stay as they are: {', '.join(left)}"))
+        self._name_left(left)
         return Restored([path for path in paths if path not in left], left, copies)
 
     @contextmanager
@@ -148,7 +147,7 @@ class Ledger:
         now = self.sync()
         touched = self.history.changed_by(["planner", "evaluator"], tree)
         self._keep_copies(now, sorted(touched & self.checkpoints.changes(tree, now).keys()))
-        self._become(self.without_agents_since(tree))
+        self._name_left(self._become(self.without_agents_since(tree)))
         self.journal.append(Lent(None))
 
     def _keep_copies(self, tree: Tree, paths: Sequence[str]) -> Path | None:
@@ -164,13 +163,19 @@ class Ledger:
         self.journal.append(Noted(f"Before a restore, {names} went as a copy to {copies}"))
         return copies
 
-    def _become(self, tree: Tree) -> None:
-        if (current := self.history.last) and current != tree:
-            self.journal.append(Acting("harness"))
-            try:
-                self.folder.put_back(current, tree)
-            finally:
-                self._record(self.folder.snapshot(), "harness")
+    def _name_left(self, left: Sequence[str]) -> None:
+        if left:
+            self.journal.append(Noted(f"No checkpoint holds these, so they stay as they are: {', '.join(left)}"))
+
+    def _become(self, tree: Tree) -> list[str]:
+        """Returns the paths that no checkpoint could restore."""
+        if not (current := self.history.last) or current == tree:
+            return []
+        self.journal.append(Acting("harness"))
+        try:
+            return self.folder.put_back(current, tree)
+        finally:
+            self._record(self.folder.snapshot(), "harness")
 
     def _only(self, paths: Iterable[str], start: Tree, end: Tree) -> Tree:
         """`start`, with these paths as they are in `end`."""

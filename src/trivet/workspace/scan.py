@@ -12,6 +12,7 @@ from trivet.workspace.checkpoints import EMPTY_FOLDER, UNCOVERED_FOLDER, Entry
 from trivet.workspace.git import Git, joined, repository_root, split
 
 NEVER_COVERED: Final = frozenset({".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
+CACHES: Final = NEVER_COVERED - {".git"}  # a folder that holds nothing else counts as gone
 INSTALLATION_MARKS: Final = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 LARGEST_FILE: Final = 50_000_000
 BULKY_ENTRIES: Final = 1000

@@ -10,6 +10,7 @@ from trivet.records.events import Author
 from trivet.workspace.checkpoints import EMPTY_FOLDER
 from trivet.workspace.ledger import Ledger
 from trivet.workspace.sandbox import Layer, Sandbox, Shell
+from trivet.workspace.scan import CACHES
 from trivet.workspace.view import View
 
 
@@ -67,6 +68,12 @@ class Workspace(Ledger):
         files = {path: after for path, (_, after) in changes.items() if after and not after.opaque}
         for path, file in zip(files, self.checkpoints.load(files.values()), strict=True):
             layer.write(path, file.content, file.mode)
+        # A folder goes with its last file. Left behind, it could satisfy a make target, or be imported as a package.
+        gone = [Path(path) for path, (_, after) in changes.items() if after is None]
+        for folder in map(str, sorted({step for path in gone for step in (path, *path.parents[:-1])}, reverse=True)):
+            found, kept = layer.locate(folder), folder in changes and changes[folder].after
+            if found and found.is_dir() and not kept and all(name in CACHES for name in layer.names_in(folder)):
+                layer.delete(folder)
 
     @contextmanager
     def _in_place(self, owner: Author, shell: Shell) -> Iterator[View]:

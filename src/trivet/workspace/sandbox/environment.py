@@ -6,6 +6,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from trivet.workspace.sandbox.origin import import_path
 from trivet.workspace.sandbox.secrets import is_secret_variable
 
 _WITHHELD = re.compile(
@@ -35,7 +36,7 @@ def host_secrets() -> dict[str, str]:
     }
 
 
-def command_environment(root: Path, repository: Path, given: Mapping[str, str]) -> dict[str, str]:
+def command_environment(root: Path, repository: Path, given: Mapping[str, str], origin: Path | None) -> dict[str, str]:
     inherited = {
         name: value
         for name, value in os.environ.items()
@@ -43,6 +44,7 @@ def command_environment(root: Path, repository: Path, given: Mapping[str, str]) 
     }
     environment = {"HOME": str(Path.home()), **inherited, **_UNATTENDED, **given}
     folders = [root, *(parent for parent in root.parents if parent.is_relative_to(repository))]
+    folders += [origin] if origin else []
     path = environment.get("PATH", os.defpath).split(os.pathsep)
     if python := _python_environment(folders):
         environment["VIRTUAL_ENV"] = str(python)
@@ -50,6 +52,8 @@ def command_environment(root: Path, repository: Path, given: Mapping[str, str]) 
     # Node's programs go after the system's, so that a file dropped there cannot stand in for `make` or `python`.
     path += [str(folder / "node_modules/.bin") for folder in folders]
     environment["PATH"] = os.pathsep.join(dict.fromkeys(filter(None, path)))
+    if origin:
+        environment["PYTHONPATH"] = import_path(origin, root, environment)
     return environment
 
 

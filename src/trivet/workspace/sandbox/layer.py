@@ -31,6 +31,10 @@ class Layer:
         if self.locate(path):
             os.mknod(self._vacate(path), stat.S_IFCHR)
 
+    def names_in(self, folder: str) -> Iterator[str]:
+        levels = [level / folder for level in (self.upper, self.prepared, self.root) if _is_folder(level / folder)]
+        return (entry.name for level in levels for entry in level.iterdir() if self.locate(f"{folder}/{entry.name}"))
+
     def written(self) -> set[str]:
         """Paths that commands created, opened for writing or deleted."""
         touched = set(_files(self.upper, ""))

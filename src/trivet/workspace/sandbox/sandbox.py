@@ -17,6 +17,7 @@ from trivet.workspace.sandbox.envfile import read_found, read_given, tokens_in_s
 from trivet.workspace.sandbox.environment import command_environment, host_secrets
 from trivet.workspace.sandbox.home import tool_settings
 from trivet.workspace.sandbox.layer import Layer
+from trivet.workspace.sandbox.origin import other_versions
 from trivet.workspace.sandbox.seatbelt import Seatbelt
 from trivet.workspace.sandbox.secrets import Redactor
 from trivet.workspace.sandbox.services import Services, parse_services
@@ -37,6 +38,8 @@ class Sandbox:
         self._repository = repository_of(root)
         env_file = locate(root, safety.env_file).resolve() if safety.env_file else None
         self._given = read_given(env_file) if env_file else {}
+        self._origin = origin = Path(safety.copy_of) if safety.copy_of else None
+        self._other_versions = other_versions(origin, root, self.environment) if origin else []
         services = parse_services(safety.services, root)
         named = [path for command in commands for path in named_in(command, root)]
         needed = [*toolchains(self.environment, self._repository), *named, *services.sockets]
@@ -62,7 +65,7 @@ class Sandbox:
     @property
     def environment(self) -> Mapping[str, str]:
         """Worked out anew each time, since the generator may have made the project's first virtual environment."""
-        return command_environment(self._root, self._repository, self._given)
+        return command_environment(self._root, self._repository, self._given, self._origin)
 
     def redact(self, text: str) -> str:
         return self._redactor.redact(text)
@@ -73,6 +76,13 @@ class Sandbox:
     def cure(self, output: str) -> str | None:
         """If a failed command's output shows a refusal by the sandbox: what was refused, and the flags to allow it."""
         return self._refusals.cure(output)
+
+    def masked(self, conceal: Sequence[Path]) -> set[Path]:
+        """What a session opened now would have to hide, among all that it can reach."""
+        if isinstance(self._backend, Unconfined):
+            return set()
+        hidden = self._hidden(survey(self._root), [path.resolve() for path in conceal])
+        return {path for path in hidden if within(path, self._boundary.readable)}
 
     @contextmanager
     def layer(self) -> Iterator[Layer]:
@@ -86,8 +96,8 @@ class Sandbox:
         """A session, whose processes die with it. Only the generator's home and /tmp last from one to the next."""
         found, environment = self._survey(layer), self.environment
         hosted, hosted_programs, kept_from_hosted = self._hosted
-        concealed = [path.resolve() for path in (*conceal, *kept_from_hosted)]
-        hidden = self._boundary.hidden | dict.fromkeys([*self._boundary.secrets_among(found.secrets), *concealed], b"")
+        concealed = [path.resolve() for path in (*conceal, *kept_from_hosted, *self._other_versions)]
+        hidden = self._hidden(found, concealed)
         readable = [path for path in self._boundary.readable if not within(path.resolve(), concealed)]
         with self._temporary() as staging, self._claim(self._scratch / owner / "caches", staging) as caches:
             exchange = staging / "exchange"
@@ -134,6 +144,9 @@ class Sandbox:
                 for folder in folders:
                     layer.delete(str(folder.relative_to(top)))
         return found
+
+    def _hidden(self, found: Survey, concealed: Sequence[Path]) -> dict[Path, bytes]:
+        return self._boundary.hidden | dict.fromkeys([*self._boundary.secrets_among(found.secrets), *concealed], b"")
 
     def _present(self, paths: Iterable[Path], layer: Layer | None) -> list[Path]:
         """A mount on a missing path would leave a placeholder, and one on a link would land elsewhere."""
