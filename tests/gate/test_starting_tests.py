@@ -142,6 +142,19 @@ def test_make_cannot_be_told_that_the_check_is_up_to_date(rig, decoy):
     assert "make ran nothing" in red(rig.judge({decoy: ""})).cause
 
 
+@pytest.mark.parametrize(("command", "decoy"), [("make -s check", "check"), ("make all", "judged/note.txt")])
+def test_a_silent_or_an_inner_make_target_still_runs_beside_a_file_of_its_name(rig, command, decoy):
+    makefile = "all: judged\n\techo done\ncheck judged:\n\tpython judge.py\n"
+    rig.start({"shop.py": BROKEN, "judge.py": JUDGE, "Makefile": makefile}, command)
+    red(rig.judge({decoy: ""}))
+
+
+def test_a_program_that_make_builds_may_be_left_in_place(rig):
+    makefile = "check: built\n\tpython judge.py\nbuilt:\n\ttouch built\n"
+    rig.start({"shop.py": BROKEN, "judge.py": JUDGE, "Makefile": makefile}, "make check")
+    green(rig.judge({"shop.py": MENDED, "built": ""}))
+
+
 def test_source_that_is_only_named_like_a_test_can_be_fixed(rig):
     tests = suite(head="from t_test import total", total="assert total([1, 2]) == 3")
     green(rig.start({**SHOP, "t_test.py": BROKEN, FILE: tests}, UNITTEST).judge({"t_test.py": MENDED}))

@@ -75,7 +75,9 @@ class Assets:
         for path, change in self.changes.items():
             if self._is_subject(path):
                 continue
-            if change.after == UNCOVERED_FOLDER and change.before is None:
+            if change.before is None and self._stands_for_a_target(path):
+                self.touched[path] = None
+            elif change.after == UNCOVERED_FOLDER and change.before is None:
                 is_loaded = "node_modules" not in path and any(file.startswith(f"{path}/") for file in loaded)
                 if is_loaded or looks_like_asset(f"{path}/"):
                     self.touched[path] = None
@@ -144,6 +146,9 @@ class Assets:
     def _held_tests(self, folder: str) -> bool:
         inside = (path for path in self.checkpoints.files(self._start) if path.startswith(f"{folder}/"))
         return any(path in self._test_files or path in self._scripts or runners.is_asset(path) for path in inside)
+
+    def _stands_for_a_target(self, path: str) -> bool:
+        return any(f"{path}/".startswith(f"{target}/") for target in self._survey.targets)
 
     def _is_subject(self, path: str) -> bool:
         """A model may write a check about a test file, such as a grep for a new test."""

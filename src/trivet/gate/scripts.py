@@ -39,6 +39,7 @@ class Survey:
     package_scripts: dict[str, set[str]] = field(default_factory=dict)  # by package.json
     named: set[str] = field(default_factory=set)  # every word that may be a path
     lacking: set[str] = field(default_factory=set)  # makefiles and manifests that lack what the command asks for
+    targets: set[str] = field(default_factory=set)  # make skips these steps once a file or a folder has their name
     _written: set[str] = field(default_factory=set)
     _followed: set[tuple[str, str]] = field(default_factory=set)
 
@@ -147,6 +148,8 @@ class Survey:
                 # A target that is a file builds something; only the others can be checks.
                 is_step = not {".", "/"} & set(goal)
                 goals.extend(needs)
+                if is_step and recipe and goal not in rules.get(".PHONY", ([], []))[0]:
+                    self.targets.add(_join(folder, goal))
                 for line in recipe:
                     self.follow(line, folder, decides=decides and is_step)
 
