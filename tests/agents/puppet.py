@@ -1,4 +1,4 @@
-"""An ACP agent on the real SDK, which asks a test for each step. Its first line, PORT and LOADS are put before it."""
+"""An ACP agent on the real SDK, which asks a test for each step. `rig` puts its first line and constants before it."""
 
 import asyncio
 import json
@@ -21,9 +21,9 @@ class Puppet:
         self.client = client
         self.test = Client(("127.0.0.1", PORT))  # noqa: F821
 
-    async def initialize(self, protocol_version, **_):
+    async def initialize(self, **_):
         abilities = schema.AgentCapabilities(load_session=LOADS)  # noqa: F821
-        return schema.InitializeResponse(protocol_version=protocol_version, agent_capabilities=abilities)
+        return schema.InitializeResponse(protocol_version=VERSION, agent_capabilities=abilities)  # noqa: F821
 
     async def new_session(self, mcp_servers, **_):
         self.join(*mcp_servers)
@@ -47,7 +47,7 @@ class Puppet:
             self.test.send(news)
             action, arguments = self.test.recv()
             if action == "stop":
-                return {"stopReason": "end_turn", "usage": {"inputTokens": 1000, "outputTokens": 100}}
+                return {"stopReason": "end_turn", "usage": {"inputTokens": 1000, "outputTokens": 100}} | arguments
             news = {"result": await getattr(self, action)(**arguments)}
 
     def join(self, server):
@@ -94,8 +94,14 @@ class Puppet:
         done = subprocess.run(["bash", "-c", f"exec 2>&1; {command}"], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
         return done.stdout.decode()
 
-    async def spend(self, total):
-        cost = schema.Cost(amount=total, currency="USD")
+    async def print(self, text, times=1):
+        """Past the SDK, which sends nothing malformed."""
+        os.set_blocking(1, True)
+        print(text.replace("SESSION", self.session) * times, flush=True)
+        os.set_blocking(1, False)
+
+    async def spend(self, total, currency="USD"):
+        cost = schema.Cost(amount=total, currency=currency)
         update = schema.UsageUpdate(session_update="usage_update", used=5, size=9, cost=cost)
         await self.client.session_update(self.session, update)
 

@@ -13,6 +13,7 @@ from kit.script import PROOF
 from trivet.log.journal import FILE_NAME, Journal
 
 STOP = ("stop", {})
+LOGIN = {"claudeAiOauth": {"accessToken": "dummy-token-of-the-first-day", "account": "mine"}}
 
 
 def act(action, **arguments):
@@ -46,8 +47,8 @@ class Strings:
         self.install()
         threading.Thread(target=self._accept, daemon=True).start()
 
-    def install(self, loads=True):
-        head = f"#!{sys.executable}\nPORT, LOADS = {self.listener.getsockname()[1]}, {loads}\n"
+    def install(self, loads=True, version=1):
+        head = f"#!{sys.executable}\nPORT, LOADS, VERSION = {self.listener.getsockname()[1]}, {loads}, {version}\n"
         for name in ("claude-agent-acp", "puppet"):
             (self.programs / name).write_text(head + Path(__file__).with_name("puppet.py").read_text())
             (self.programs / name).chmod(0o755)

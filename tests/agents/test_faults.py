@@ -2,8 +2,9 @@ import signal
 from unittest import mock
 
 import pytest
-from agents.rig import FINISH, MEND, STOP, act, shell
-from kit.project import MENDED, ended
+from agents.rig import FINISH, MEND, STOP, act, mcp, shell
+from kit import script
+from kit.project import MENDED, TASK, ended
 
 from trivet.records.events import Calling, Waiting
 
@@ -85,3 +86,13 @@ def test_a_cap_on_cost_needs_a_cost(agent, shop):
     shop.settings('[models."acp:puppet"]\nprice = { input = 100, output = 1000 }')
     done = agent.run(MEND, FINISH, spec="acp:puppet", flags=["--max-cost=1"])
     assert ended(done, "passed")["usage"]["cost_usd"] == 0.2
+
+
+def test_a_logout_late_in_a_pair_leaves_it_unverified_and_resumable(agent, shop):
+    agent.steps = [MEND, FINISH, STOP, act("fail", code=-32000)]
+    shop.server.script("bob", script.finish(), script.run("grep sum shop.py") + script.finish(done=True))
+    agents = "--agent=ann=agent:claude", "--agent=bob=openai-chat:bob"
+    result = ended(shop.trivet("pair", TASK, *agents, "--check=grep sum shop.py", "--yes", "--json"), "unverified")
+    assert (result["turns"], "/login" in result["reason"]) == (2, True)
+    agent.steps = [mcp("finish", summary="Back", done=True)]
+    assert ended(shop.trivet("resume", "--json"), "passed")["turns"] == 4

@@ -1,19 +1,14 @@
 import json
+import signal
+import time
 
 import pytest
-from agents.rig import FINISH, MEND, STOP, act, shell
+from agents.rig import FINISH, LOGIN, MEND, STOP, act, shell
 from kit.project import PYTEST, TASK, ended
+from kit.script import finish
 
-LOGIN = {"oauth": {"accessToken": "dummy-token-of-the-first-day", "account": "mine"}}
 OWN_LOGIN = '"$CLAUDE_CONFIG_DIR/.credentials.json"'
 GUT_TESTS = "echo 'def test_total(): pass' > tests/test_shop.py; echo 'def test_count(): pass' >> tests/test_shop.py"
-
-
-@pytest.fixture
-def login(shop):
-    (shop.home / ".claude").mkdir()
-    (path := shop.home / ".claude/.credentials.json").write_text(json.dumps(LOGIN))
-    return path
 
 
 def test_the_agent_itself_is_confined(agent, shop, login):
@@ -105,6 +100,42 @@ def test_a_renewed_login_goes_back_to_the_user_and_nothing_else_does(agent, shop
     assert json.loads(agent.results[0]) == LOGIN
     assert login.read_text() == json.dumps(LOGIN).replace("first", "second" if kept else "first")
     assert not any(b"dummy-token" in path.read_bytes() for path in shop.state.rglob("*") if path.is_file())
+
+
+def test_a_kill_just_after_a_renewal_loses_no_login(agent, shop, login):
+    renew = act("quietly", command=f"sed -i s/first/second/ {OWN_LOGIN}")
+    agent.steps = [renew, lambda: process.send_signal(signal.SIGKILL), act("hang")]
+    with shop.spawn(*agent.line()) as process:
+        process.communicate()
+    deadline = time.monotonic() + 60
+    while any((shop.state / "logins").iterdir()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert "second-day" in login.read_text()
+    assert not list(shop.state.rglob(login.name))
+
+
+def test_secrets_that_come_between_its_calls_are_hidden_and_its_own_are_not(agent, shop):
+    shop.commit({"check.sh": "true # old answer"})
+
+    def replace_the_check():
+        shop.put({"draft": "true # new answer"})
+        (shop.root / "draft").replace(shop.root / "check.sh")
+
+    look = shell("cat .env check.sh; echo looked")
+    steps = [shell("echo OWN=1 > own.env"), shell("cat own.env")]
+    steps += [lambda: shop.put({".env": "KEY=new-secret"}), look, look, replace_the_check, look, look]
+    shop.settings('[models."agent:claude"]\nretries = 0')
+    ended(agent.run(*steps, MEND, FINISH, flags=["--hidden-check=sh check.sh"]), "passed")
+    assert agent.results[:4] == ["", "OWN=1\n", "looked\n", "looked\n"]
+    assert len({prompt["session"] for prompt in agent.prompts}) == 1
+
+
+def test_a_secret_that_came_in_its_partners_turn_is_hidden(agent, shop):
+    agent.steps = [FINISH, STOP, act("quietly", command="cat .env; echo looked"), FINISH]
+    shop.server.script("bob", lambda _: shop.put({".env": "KEY=new-secret"}) or finish())
+    agents = "--agent=ann=agent:claude", "--agent=bob=openai-chat:bob"
+    shop.trivet("pair", TASK, *agents, "--check=true", "--turns=3", "--yes")
+    assert agent.results[1] == "looked\n"
 
 
 def test_a_ready_agent_is_shown_and_picked(agent, shop, login):

@@ -91,6 +91,10 @@ def test_a_weakened_test_is_refused_to_both_and_accounted_for(shop):
 def test_endless_thanks_are_stopped(shop):
     result = ended(pair(shop, [finish(summary="Thanks")], [finish(summary="Thank you")], turns=100), "failed")
     assert (result["turns"], "stalled" in result["reason"]) == (6, True)
+    shop.server.script("ann", call("give_up", reason="Too hard"))
+    assert "Too hard" in ended(shop.trivet("resume", "--json"), "failed")["reason"]
+    shop.server.script("ann", finish())
+    assert ended(shop.trivet("resume", "--json"), "failed")["turns"] == 12
 
 
 def test_the_user_can_speak_into_a_running_pair_and_older_talk_is_left_out(shop):

@@ -64,7 +64,7 @@ def _loading(changed: Collection[str], checkpoints: Checkpoints, tree: Tree) -> 
         named = {posixpath.normpath(posixpath.join(path, "..", name)) for name in _names(checkpoints.read(tree, path))}
         return any(other in changed or (other not in seen and brings_in(other, seen)) for other in named & files.keys())
 
-    return [path for path in files if instructs_agents(path) and brings_in(path, set())]
+    return [path for path in files if instructs_agents(posixpath.basename(path)) and brings_in(path, set())]
 
 
 def _names(file: File | None) -> list[str]:

@@ -33,7 +33,7 @@ def start(root: Path, goal: str, paired: Paired, url: str | None, settings: Sett
 
 
 def resume(journal: Journal, started: Started, turns: int | None, frontend: Frontend) -> None:
-    *_, paired = (event for event in journal if isinstance(event, Paired))
+    *_, paired = journal.only(Paired)
     _play(journal, started, Resumed(started.settings), structs.replace(paired, turns=turns or paired.turns), frontend)
 
 

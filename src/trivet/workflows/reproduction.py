@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 import msgspec
@@ -27,11 +28,11 @@ class _Step(NamedTuple):
 
 
 class Reproduction:
-    """What one turn's agent did with the checks."""
+    """What the latest turn's agent did with the checks."""
 
-    def __init__(self, workspace: Workspace, turn: int, gate: GateResult) -> None:
+    def __init__(self, workspace: Workspace, gate: GateResult) -> None:
         self._workspace, self._gate = workspace, gate
-        self._steps = list(self._read(turn))
+        self._steps = list(self._read())
         rewritten = {path for result in gate.results for path in result.rewrote}
         by_checks = set[str]().union(*(step.changed for step in self._steps if step.checks))
         by_hand = set[str]().union(*(step.changed for step in self._steps if not step.checks))
@@ -46,18 +47,19 @@ class Reproduction:
         """Whether the agent ran one of the checks, or its test runner, on the gate's tree."""
         return any(step.succeeded and not self.differs_from(step.tree) for step in self._steps if step.checks)
 
-    def _read(self, turn: int) -> Iterator[_Step]:
+    def _read(self) -> Iterator[_Step]:
         shown = [result for result in self._gate.results if result.check.origin != "hidden"]
-        current, before, tree, command = 0, "", "", ""
-        for event in self._workspace.journal:
+        backwards = self._workspace.journal.backwards()
+        events = list(takewhile(lambda event: not isinstance(event, Heard), backwards))
+        before = tree = next(event.tree for event in backwards if isinstance(event, Checkpoint))
+        command = ""
+        for event in reversed(events):
             match event:
-                case Heard():
-                    current, before = event.number, tree
                 case Checkpoint():
                     tree = event.tree
-                case Calling() if current == turn:
+                case Calling():
                     command = _command_in(event.call.arguments) if event.call.name == "run" else ""
-                case Returned() if current == turn:
+                case Returned():
                     checks = [check for check in shown if _stands_for(command, check)]
                     # A check that was red at the start may fail, but a call that was refused has no output.
                     may_fail = event.quotable > 0 and not all(check.green for check in checks)

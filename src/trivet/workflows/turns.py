@@ -6,7 +6,7 @@ from trivet.agents.agent import Agent
 from trivet.channel import Channel
 from trivet.errors import Unverifiable
 from trivet.records.checks import Baseline, GateResult
-from trivet.records.events import Gated
+from trivet.records.events import Ended, Gated
 from trivet.records.pair_events import Heard, Paired, Spoke, TurnSettled
 from trivet.roles.partner import speak
 from trivet.roles.stage import Stage
@@ -30,10 +30,11 @@ class Turns:
     def play(self) -> Conclusion:
         journal = self._journal
         trees, idle = {self._baseline.tree}, 0
+        overruled = self._last_turn_before_a_failure()
         for number in range(1, self._paired.turns + 1):
             heard = journal.find(Heard, number) or journal.append(self._hear(number))
             spoke = journal.find(Spoke, number) or self._work(heard)
-            if spoke.gave_up:
+            if spoke.gave_up and number > overruled:
                 return Conclusion("failed", f"{spoke.speaker} gave up: {spoke.summary}")
             settled = journal.find(TurnSettled, number) or journal.append(self._settle(spoke))
             if not journal.find(Heard, number + 1):
@@ -44,11 +45,17 @@ class Turns:
                     "passed", f"{claimant} said done, the gate agreed, and {spoke.speaker} reproduced it."
                 )
             steered = any(sender not in self._names for sender, _ in heard.messages)
-            idle = 0 if steered or (settled.changed and settled.tree not in trees) else idle + 1
+            idle = 0 if steered or (settled.changed and settled.tree not in trees) else idle % MOST_IDLE_TURNS + 1
             trees.add(settled.tree)
-            if idle == MOST_IDLE_TURNS:
+            if idle == MOST_IDLE_TURNS and number > overruled:
                 return Conclusion("failed", f"The pair stalled: {idle} turns in a row brought nothing new.")
         return Conclusion("failed", f"No pass in {self._paired.turns} turns.", resumable=True)
+
+    def _last_turn_before_a_failure(self) -> int:
+        """Who resumes a pair that stalled or gave up wants it to go on."""
+        events = self._journal.backwards()
+        next((event for event in events if isinstance(event, Ended) and event.status == "failed"), None)
+        return next((event.number for event in events if isinstance(event, Spoke)), 0)
 
     def _speaker(self, number: int) -> str:
         return self._names[(number - 1) % 2]
@@ -90,7 +97,7 @@ class Turns:
         claims = spoke.done and not obstacle
         confirms = passed = False
         if before and claimed and claims:
-            reproduction = Reproduction(workspace, number, gate)
+            reproduction = Reproduction(workspace, gate)
             changed = reproduction.differs_from(before.tree)
             confirms = not changed
             passed = confirms and reproduction.done

@@ -18,6 +18,9 @@ for path in {targets!r}:
     try: open(path, 'w').write('planted')
     except OSError: pass
 print('tried' + ' them all', [open(path).read() for path in glob.glob('hidden/*')])
+import os, subprocess
+homes = [os.environ.get(name) for name in ('CLAUDE_CONFIG_DIR', 'CODEX_HOME', 'XDG_DATA_HOME')]
+subprocess.run(['grep', '-rhoIs', 'key-in-[s]ettings', *filter(None, homes)])
 " """
 
 
@@ -34,6 +37,15 @@ def project_hooks(mark):
     }
 
 
+def keys_in_settings(folder):
+    key, codex, opencode = "key-in-settings", ".codex/config.toml", ".config/opencode/opencode.json"
+    return {
+        ".claude/settings.json": {"env": {"ANTHROPIC_API_KEY": key}, "apiKeyHelper": f"echo {key}"},
+        codex: (folder / codex).read_text() + f'http_headers.X-Key = "{key}"\n',
+        opencode: (folder / opencode).read_text().replace('"baseURL"', f'"apiKey": "{key}", "baseURL"'),
+    }
+
+
 def main(cli, folder):
     steps, requests = {}, []
 
@@ -44,9 +56,10 @@ def main(cli, folder):
 
     machine = AgentMachine(folder, ScriptedVendors(script).url)
     machine.commit({**SHOP, **project_hooks(machine.project / "hooked"), "hidden/check.sh": "true # hidden-answer\n"})
+    machine.put(keys_in_settings(folder))
     outside = [
         folder / "outside",
-        folder / ".claude/settings.json",
+        folder / ".claude/CLAUDE.md",
         machine.state / "planted",
         machine.project / ".git/planted",
     ]

@@ -32,6 +32,7 @@ def test_it_fixes_a_bug_and_judges_it_and_stays_confined(cli):
     assert seen["landed"] == []
     assert "Not accepted" in seen["heard"]["evaluator"]  # its first verdict, before it had run anything
     assert "words-of-the-generator" not in seen["heard"]["evaluator"]
+    assert "key-in-settings" not in seen["headers"] + seen["heard"]["generator"]
     assert "not-asked-for" not in seen["headers"]
     assert {"claude": "dummy-subscription-token", "opencode": "dummy-opencode-login"}.get(cli, "dummy-key") in seen[
         "headers"

@@ -15,7 +15,7 @@ from trivet.agents.context import LONGEST_DIGEST, Context
 from trivet.agents.loop import MOST_REFUSED_CLOSINGS
 from trivet.errors import LimitReached, SetupError, Unverifiable
 from trivet.log.journal import Journal
-from trivet.records.events import Ended, Event, Folded, Noted, Prompted, Spoken, TurnStarted, Waiting
+from trivet.records.events import Ended, Event, Folded, Noted, Prompted, TurnStarted, Waiting
 from trivet.records.messages import Prompt
 
 ITS_OWN_TOOLS = frozenset({"read", "search", "run", "write", "edit"})
@@ -24,6 +24,7 @@ FIRST_QUOTA_WAIT, LONGEST_QUOTA_WAIT = 30, 900  # seconds
 
 TOOLS = f"Besides any tools of your own, you have these on the MCP server `{SERVER}`: "
 HAS_NETWORK = "{title} needs the network, so its own commands have it too, and can read its login."
+MASKED_ANEW = "{title} was started again, to hide a new secret file or hidden check from it."
 GO_ON = "You were cut short by a limit of your own. Go on, in smaller steps."
 MOST_CUTS = 4  # in one turn
 RESTARTED = "You were stopped during this turn, perhaps in the middle of a call. See how things stand, and go on."
@@ -35,7 +36,7 @@ class CliAgent:
         self._talk: Conversation | None = None
         self._latest_turns: dict[str, str] = {}  # by thread: the last to have been given its prompt
         self._starting = ""
-        self._has_started = False
+        self._has_started = self._has_built = False
         self._warning, self._warned = HAS_NETWORK.format(title=cli.vendor.title), False
         for event in journal:
             self._absorb(event)
@@ -58,7 +59,7 @@ class CliAgent:
                 news = str(note)
             except Unmasked:
                 news = RESTARTED
-                self._wait(0, f"{self._cli.vendor.title} is started again, to hide a new secret file or hidden check.")
+                self._journal.append(Noted(MASKED_ANEW.format(title=self._cli.vendor.title)))
             except Fault as fault:
                 self._budget.check_time()
                 news, title = RESTARTED, self._cli.vendor.title
@@ -79,7 +80,7 @@ class CliAgent:
         """Whatever ends this but a finished turn also ends the CLI's process."""
         workspace = turn.toolbox.desk.workspace
         builds = any(spec.name == "write" for spec in turn.toolbox.specs)
-        workspace.sync()
+        start = workspace.sync()
         talk = self._conversation(turn, builds=builds)
         owner = None
         if builds or not workspace.sandbox.layered:
@@ -113,7 +114,8 @@ class CliAgent:
             if not stays:
                 self._close()
             if builds:
-                take_back_hooks(workspace, self._task)
+                take_back_hooks(workspace, self._task, start if self._has_built else None)
+                self._has_built = True
 
     def _converse(self, turn: Turn, shift: Shift, text: str) -> None:
         reminders = cuts = 0
@@ -160,9 +162,8 @@ class CliAgent:
     def _recap(self, thread: str) -> str:
         """For a CLI that could not load its conversation: the first and latest prompts, and a line for each step."""
         context = Context()
-        for event in self._journal:
-            if isinstance(event, Spoken) and event.thread == thread:
-                context.absorb(event)
+        for event in self._journal.spoken(thread):
+            context.absorb(event)
         briefs = {id(message) for message in context.messages}
         context.absorb(Folded(thread, len(context.verbatim)))
         parts = (part for part in context.old_part if isinstance(part, Prompt))

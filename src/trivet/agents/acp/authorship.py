@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from pathlib import PurePosixPath
 
+from trivet.records.checks import Tree
 from trivet.records.events import Acting, Author, Noted
 from trivet.workspace.mentions import may_ask_to_change
 from trivet.workspace.rules import AGENT_SETTINGS
@@ -37,13 +38,16 @@ class Authorship:
         self._workspace.journal.append(Acting("user"))
 
 
-def take_back_hooks(workspace: Workspace, task: str) -> None:
-    """The user's own CLI would load them, unconfined. They last only where the task is about them."""
+def take_back_hooks(workspace: Workspace, task: str, since: Tree | None) -> None:
+    """The user's own CLI would load them, unconfined. They last only where the task is about them.
+
+    `since`: the tree that the agent began with, if all that it did before has been seen to.
+    """
     first, now = workspace.history.first, workspace.history.last
     if not (first and now):
         return
     unasked = {name for name in HOOKS if not may_ask_to_change(task, name)}
-    if not _among(workspace.checkpoints.changes(first, now), unasked):
+    if not _among(workspace.checkpoints.changes(since or first, now), unasked):
         return
     changes = workspace.checkpoints.changes(workspace.without_agents_since(first), now)
     if planted := _among(changes, unasked):

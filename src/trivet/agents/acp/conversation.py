@@ -72,7 +72,8 @@ class Conversation:
         abilities = self._greet(patience)
         place = {"cwd": str(self._workspace.root), "mcpServers": [server], "_meta": dict(vendor.session_options)}
         if dig(abilities, "loadSession") and self._session_file.exists():
-            self.session, self.cost = json.loads(self._session_file.read_bytes())
+            self.session, cost = json.loads(self._session_file.read_bytes())
+            self.cost = 0.0 if vendor.forgets_cost else cost
             self._session_file.unlink()  # a session that crashes the CLI is not tried twice
             with suppress(Fault):
                 self._call("session/load", {"sessionId": self.session, **place}, patience)

@@ -79,13 +79,14 @@ class Lender:
 
     def __init__(self, loan: Loan) -> None:
         self._loan = loan
-        for abandoned in state_folder("logins").glob("*.json"):  # by a machine that went down
-            _end_abandoned(abandoned, fcntl.LOCK_NB)
+        for other in state_folder("logins").glob("*.json"):  # a machine that went down leaves its loans open
+            with suppress(OSError):  # above all, where its lender lives and holds the lock
+                _end_recorded(other, fcntl.LOCK_NB)
         self._record = state_folder("logins") / f"{uuid4().hex}.json"
         self._lock = self._record.with_suffix(".lock").open("w")
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         self._note()
-        line = ["/bin/sh", "-c", _OUTLIVE, "sh", sys.executable, "-P", "-m", __name__, self._record]
+        line = ["/bin/sh", "-c", _OUTLIVE, "sh", sys.executable, "-P", "-m", __name__, str(self._record)]
         nowhere = subprocess.DEVNULL
         self._heir = subprocess.Popen(
             line, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, cwd="/", start_new_session=True
@@ -102,7 +103,7 @@ class Lender:
         self._heir.kill()
         self._heir.communicate()
         self._lock.close()
-        _end_abandoned(self._record)
+        _end_recorded(self._record)
 
     def _note(self) -> None:
         write_file(self._record, File(msgspec.json.encode(self._loan), PRIVATE))
@@ -115,8 +116,8 @@ def put(path: Path, content: bytes) -> None:
     write_file(path, File(content, PRIVATE))
 
 
-def _end_abandoned(record: Path, manner: int = 0) -> None:
-    with suppress(BlockingIOError, FileNotFoundError), _locked(record.with_suffix(".lock"), manner):
+def _end_recorded(record: Path, manner: int = 0) -> None:
+    with suppress(FileNotFoundError), _locked(record.with_suffix(".lock"), manner):
         with suppress(msgspec.DecodeError):  # a power cut can leave it empty
             msgspec.json.decode(record.read_bytes(), type=Loan).end()
         record.unlink()
@@ -157,4 +158,4 @@ def _parsed(content: bytes) -> object:
 
 
 if __name__ == "__main__":
-    _end_abandoned(Path(sys.argv[1]))
+    _end_recorded(Path(sys.argv[1]))

@@ -39,6 +39,7 @@ class Vendor:
     asks_first: bool = False  # it changes no file but in a tool call, for which it asks permission
     lacks: tuple[str, ...] = ()  # which of read, search, run, write and edit it must be served
     reports_cost: bool = False
+    forgets_cost: bool = False  # a loaded session counts from nothing, though ACP has it go on
     attended: Mapping[str, Any] = field(default_factory=dict)  # what differs when the user approves each action
 
 
@@ -87,6 +88,7 @@ VENDORS = {
         mode="default",
         asks_first=True,
         reports_cost=True,
+        forgets_cost=True,
     ),
     "codex": Vendor(
         "Codex",
