@@ -35,9 +35,8 @@ class Thread:
         self._model, self._journal, self._budget = model, journal, budget
         self._starting: str | None = None
         self._characters_a_token = 3.5
-        for event in journal:
-            if isinstance(event, Spoken):
-                self.absorb(event)
+        for event in journal.spoken(name):
+            self.absorb(event)
 
     def absorb(self, event: Spoken) -> None:
         if event.thread != self.name:
