@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -19,6 +20,7 @@ E = TypeVar("E", bound=Event)
 S = TypeVar("S", bound=Step)
 
 FILE_NAME = "journal.db"
+FORMAT = 1  # rises with each release that changes what events can be: see docs/storage.md
 
 _decode: Callable[[bytes], Event] = msgspec.json.Decoder(AnyEvent).decode
 
@@ -35,7 +37,7 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.listeners: list[Callable[[Event], None]] = []
-        self._stream = SqliteStream(folder / FILE_NAME)
+        self._stream = SqliteStream(folder / FILE_NAME, version=FORMAT)
         # These cover what `replay` and `append` have seen.
         self.tally = Tally()
         self.last_call: ToolCall | None = None
@@ -61,6 +63,11 @@ class Journal:
         head = b'{"type":"%s"' % kind.__name__.encode()
         rows = (row for row in self._stream.read() if row[1].startswith(head))
         return (cast(E, event) for _, event in self._decoded(rows))
+
+    def stored(self) -> Iterator[bytes]:
+        """Each event's JSON."""
+        with self._naming_damage():
+            yield from (body for _, body in self._stream.read())
 
     def spoken(self, thread: str) -> Iterator[Spoken]:
         """One thread's events. Nothing before its first is read."""
@@ -97,9 +104,14 @@ class Journal:
         self._stream.close()
 
     def _decoded(self, rows: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, Event]]:
-        try:
+        with self._naming_damage():
             for position, body in rows:
                 yield position, _decode(body)
+
+    @contextmanager
+    def _naming_damage(self) -> Iterator[None]:
+        try:
+            yield
         except (msgspec.DecodeError, UnicodeError, sqlite3.DatabaseError) as error:
             run = self.folder.name
             raise SetupError(

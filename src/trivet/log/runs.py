@@ -1,20 +1,31 @@
-"""Where runs are kept: TRIVET_HOME/workspaces/WORKSPACE/runs/RUN."""
+"""Where runs are kept: TRIVET_HOME/workspaces/WORKSPACE/runs/RUN. A workspace's folder there is its place."""
 
 import fcntl
 import hashlib
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 from trivet.errors import SetupError
 from trivet.home import state_folder, state_home
-from trivet.log.journal import FILE_NAME
+
+STORE = "checkpoints.git"
+_STAMP = "started"
 
 
-def _key(root: Path) -> str:
-    return hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+def place_for(root: Path) -> Path:
+    return state_home() / "workspaces" / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+
+
+def place_of(run: Path) -> Path:
+    return run.parent.parent
+
+
+def places() -> list[Path]:
+    return sorted(folder.parent for folder in state_home().glob("workspaces/*/runs"))
 
 
 def new_run(root: Path) -> Path:
@@ -23,17 +34,32 @@ def new_run(root: Path) -> Path:
             f"The workspace {root} holds trivet's own state ({state_home()}). "
             "Run trivet in a project's folder, or set TRIVET_HOME to a folder outside it."
         )
-    return state_folder("workspaces", _key(root), "runs", secrets.token_hex(4))
+    return state_folder("workspaces", place_for(root).name, "runs", secrets.token_hex(4))
 
 
 def runs_of(root: Path) -> list[Path]:
     """The folders of a workspace's runs, newest first."""
-    stamps = (state_home() / "workspaces" / _key(root) / "runs").glob("*/started")
-    return [stamp.parent for stamp in sorted(stamps, key=lambda stamp: stamp.stat().st_mtime_ns, reverse=True)]
+    return runs_in(place_for(root))
+
+
+def runs_in(place: Path) -> list[Path]:
+    begun = {}
+    for run in place.glob("runs/*"):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            begun[run] = began_at(run)
+    return sorted(begun, key=begun.__getitem__, reverse=True)
+
+
+def began_at(run: Path) -> float:
+    return (run / _STAMP).stat().st_mtime
+
+
+def never_begun(place: Path) -> list[Path]:
+    return [run for run in place.glob("runs/*") if not (run / _STAMP).exists()]
 
 
 def mark_started(run: Path) -> None:
-    (run / "started").touch()
+    (run / _STAMP).touch()
 
 
 def find_run(root: Path, name: str | None = None) -> Path:
@@ -42,7 +68,7 @@ def find_run(root: Path, name: str | None = None) -> Path:
         if not (runs := runs_of(root)):
             raise SetupError(f'There is no run in {root} yet. Start one with: trivet run "your task"')
         return runs[0]
-    found = list(state_home().glob(f"workspaces/*/runs/{name.lower()}*/{FILE_NAME}")) if name.isalnum() else []
+    found = list(state_home().glob(f"workspaces/*/runs/{name.lower()}*/{_STAMP}")) if name.isalnum() else []
     if len(found) != 1:
         problem = "More than one run starts with" if found else "There is no run"
         raise SetupError(f"{problem} {name!r}. `trivet runs` lists the runs of this workspace.")
@@ -51,33 +77,74 @@ def find_run(root: Path, name: str | None = None) -> Path:
 
 def checkpoints_of(run: Path) -> Path:
     """One store serves all the runs of a workspace."""
-    return run.parent.parent / "checkpoints.git"
+    return place_of(run) / STORE
+
+
+def size_of(folder: Path | str) -> int:
+    """The bytes that a folder's content takes on disk. What vanishes or cannot be read counts as nothing."""
+    size, folders = 0, [folder]
+    while folders:
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                size += entry.stat(follow_symlinks=False).st_blocks * 512
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+    return size
 
 
 @contextmanager
 def exclusive(run: Path) -> Iterator[None]:
     """Hold the run's workspace. The system lets go of the lock when the process dies, however it dies."""
-    with (run.parent.parent / "lock").open("a+") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            lock.seek(0)
-            raise SetupError(
-                f"Run {lock.read()} is at work in this workspace. Wait for it, stop it, or use another checkout."
-            ) from None
-        lock.truncate(0)
-        lock.write(run.name)
-        lock.flush()
+    with (place_of(run) / "lock").open("a+") as lock:
+        with _door(place_of(run), fcntl.LOCK_SH):
+            if not run.exists():
+                raise SetupError(f"Run {run.name} has just been pruned. `trivet runs` lists the others.")
+            # Whoever only looks at the lock shares it for a moment, and that is no reason to refuse.
+            while not _take(lock, fcntl.LOCK_EX):
+                if not _take(lock, fcntl.LOCK_SH):
+                    lock.seek(0)
+                    raise SetupError(_busy(lock.read()))
+                fcntl.flock(lock, fcntl.LOCK_UN)
+            lock.truncate(0)
+            lock.write(run.name)
+            lock.flush()
         yield
 
 
+@contextmanager
+def at_rest(place: Path) -> Iterator[None]:
+    """Inside, no run is at work in the workspace, and one that starts waits."""
+    with _door(place, fcntl.LOCK_EX):
+        if run := at_work_in(place):
+            raise SetupError(_busy(run))
+        yield
+
+
+def at_work_in(place: Path) -> str | None:
+    with suppress(FileNotFoundError), (place / "lock").open() as lock:
+        return None if _take(lock, fcntl.LOCK_SH) else lock.read()
+    return None
+
+
 def is_active(run: Path) -> bool:
-    path = run.parent.parent / "lock"
-    if not path.exists() or path.read_text() != run.name:
+    return at_work_in(place_of(run)) == run.name
+
+
+def _busy(run: str) -> str:
+    return f"Run {run} is at work in this workspace. Wait for it, stop it, or use another checkout."
+
+
+def _take(lock: TextIO, kind: int) -> bool:
+    try:
+        fcntl.flock(lock, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
         return False
-    with path.open() as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
+    return True
+
+
+@contextmanager
+def _door(place: Path, kind: int) -> Iterator[None]:
+    with ExitStack() as stack:
+        stack.callback(os.close, descriptor := os.open(place, os.O_RDONLY))
+        fcntl.flock(descriptor, kind)
+        yield

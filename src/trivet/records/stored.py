@@ -10,6 +10,6 @@ _KINDS = {
     for module in (events, app_events, pair_events)
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, events.Event)
-}
+} - {events.Event, events.Step, events.Spoken}
 
-AnyEvent = functools.reduce(operator.or_, _KINDS)
+AnyEvent = functools.reduce(operator.or_, sorted(_KINDS, key=lambda kind: kind.__name__))

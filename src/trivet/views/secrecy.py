@@ -33,6 +33,10 @@ T = TypeVar("T")
 
 WITHHELD = "[The content of this file is left out, since it may hold secrets.]\n"
 _KEY_FILE = re.compile(r"id_(rsa|dsa|ecdsa|ed25519)|credentials(\.json)?|.+\.(pem|key|p12|pfx|jks|keystore)")
+_FILE_PATCH = re.compile(
+    r"(?P<head>diff --git (?P<paths>.*)\n(?:(?:index|old|new|deleted|similarity|rename|---|\+\+\+) .*\n)*+)"
+    r"(?:@@ .*\n(?:[ +@\\-].*\n?)*+|(?P<binary>GIT binary patch)\n(?:(?!diff --git ).*\n)*+)"
+)
 
 
 class Scrubber:
@@ -61,16 +65,12 @@ class Scrubber:
 
     def patch(self, patch: bytes | str) -> str:
         """A git patch. Of a secret file or a binary one, only the head stays."""
-        text = patch if isinstance(patch, str) else patch.decode(errors="replace")
-        return "".join(map(self._file_patch, re.split(r"(?m)^(?=diff --git )", text)))
+        return self._text(patch if isinstance(patch, str) else patch.decode(errors="replace"))
 
-    def _file_patch(self, patch: str) -> str:
-        head, *content = re.split(r"(?m)^(?:@@ |GIT binary patch$)", patch, maxsplit=1)
-        names = [PurePosixPath(side.rstrip('"')).name for side in re.split(r' "?b/', head.partition("\n")[0])]
+    def _file_patch(self, patch: re.Match[str]) -> str:
+        names = [PurePosixPath(side.rstrip('"')).name for side in re.split(r' "?b/', patch["paths"])]
         secret = any(self._holds_variables(name) or _KEY_FILE.fullmatch(name.lower()) for name in names)
-        if content and (secret or patch.startswith("GIT", len(head))):
-            return self._text(head) + WITHHELD
-        return self._text(patch)
+        return patch["head"] + WITHHELD if secret or patch["binary"] else patch[0]
 
     def _scrubbed(self, value: object) -> object:
         match value:
@@ -97,7 +97,9 @@ class Scrubber:
         return self._text(written)
 
     def _text(self, text: str) -> str:
-        clean = without_likely_secrets(self._redactor.redact(text))
+        # Briefs and commands' output hold patches too.
+        clean = _FILE_PATCH.sub(self._file_patch, text) if "diff --git " in text else text
+        clean = without_likely_secrets(self._redactor.redact(clean))
         # With TOKEN=failed in a file that an agent wrote, a run must still show as failed.
         return text if clean != text and text in _fixed_words() else clean
 

@@ -15,9 +15,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from trivet.log.sqlite import NewerFormat
 from trivet.records.checks import Tree
 from trivet.workspace.git import Git, GitError, split
 
+FORMAT = 1
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 OPAQUE_MODE = 0o160000  # git's mode for a name with no content behind it
 PLAIN, EXECUTABLE, LINK = 0o100644, 0o100755, 0o120000
@@ -68,14 +70,22 @@ class Change(NamedTuple):
 Edit = File | Entry | None
 
 
+def require_known_format(folder: Path) -> None:
+    with contextlib.suppress(FileNotFoundError, ValueError):  # a damaged note is no reason to refuse an undo
+        if (stored := int((folder / "format").read_bytes())) > FORMAT:
+            raise NewerFormat(folder, stored, FORMAT)
+
+
 class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         if not folder.exists():
             with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
                 Git(Path(scratch), _ISOLATED)("init", "-q", "--bare", "--template=", "--object-format=sha1", "store")
+                Path(scratch, "store/format").write_text(f"{FORMAT}\n")
                 with contextlib.suppress(OSError):  # another trivet made it first
                     Path(scratch, "store").rename(folder)
+        require_known_format(folder)
         self.git = Git(folder, {**_ISOLATED, "GIT_DIR": str(folder)})
         self.files = functools.lru_cache(maxsize=3)(self._files)
         self.changes = functools.lru_cache(maxsize=16)(self._changes)
