@@ -25,6 +25,7 @@ class Options(TypedDict, total=False):
     evaluator: str
     models: Mapping[str, Mapping[str, object]]
     text_tools: bool
+    prompt: Mapping[str, str | Path]
     without: Sequence[Part]
     check: str | Sequence[str]
     hidden_check: str | Sequence[str]

@@ -1,14 +1,18 @@
 """The ways of attempting a task that an ablation compares."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import get_args
+
+from msgspec import structs
 
 from trivet.errors import SetupError
 from trivet.lab.results import Arm
 from trivet.records.plan import Role
 from trivet.records.settings import Part, Settings
-from trivet.settings import adjusted
+from trivet.settings import adjusted, load_settings
 from trivet.settings.values import nearest
+from trivet.workflows.session import pick_spec
 
 LONE, GATE, HARNESS = "lone", "gate", "harness"
 NO_OTHER_ROLE = ["planner", "evaluator"]
@@ -16,8 +20,28 @@ REMOVALS = (*(f"no-{part}" for part in get_args(Part)), "no-retries")
 STANDARD = (LONE, GATE, HARNESS, *REMOVALS)
 
 
+def base_settings(root: Path, flags: Mapping[str, object], warn: Callable[[str], None]) -> Settings:
+    """The user's settings, less those that speak of the project at `root` and not of how to work."""
+    settings = load_settings(root, flags, warn)
+    if not settings.safety.sandbox:
+        raise SetupError("A bench needs the sandbox, to keep the answers from the roles. Pass --sandbox.")
+    return structs.replace(
+        settings,
+        model=settings.model or (None if all(map(settings.spec, settings.roles)) else pick_spec()),
+        checks=settings.checks if flags.get("check") else (),
+        checks_from_project=False,
+        hidden_checks=(),
+        serve=None,
+        rubric=None,
+        yes=True,
+        commit=False,
+    )
+
+
 def make_arms(names: Sequence[str], settings: Settings) -> dict[str, Arm]:
-    return {name: Arm(adjusted(settings, flags_of(name, settings)), lone=name == LONE) for name in names}
+    """An arm that would remove what is already absent is left out."""
+    arms = {name: Arm(adjusted(settings, flags_of(name, settings)), lone=name == LONE) for name in names}
+    return {name: arm for name, arm in arms.items() if name not in REMOVALS or arm.settings != settings}
 
 
 def flags_of(name: str, settings: Settings) -> dict[str, object]:
@@ -33,4 +57,4 @@ def flags_of(name: str, settings: Settings) -> dict[str, object]:
     if name == "no-retries":
         return {"rounds": 1}
     parts = NO_OTHER_ROLE if name in (LONE, GATE) else [name.removeprefix("no-")]
-    return {"without": [*settings.without, *parts]}
+    return {"without": list(dict.fromkeys([*settings.without, *parts]))}

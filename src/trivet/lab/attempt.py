@@ -19,12 +19,13 @@ from trivet.home import state_home
 from trivet.lab.grading import Grade, grade
 from trivet.lab.player import EXIT_SETUP, Order
 from trivet.lab.results import GradedRound, Outcome
-from trivet.lab.tasks import Task, files_of, read_task, starting_files, write_files
+from trivet.lab.tasks import Task, files_of, read_task, safety_for, starting_files, write_files
 from trivet.log import runs
 from trivet.log.journal import FILE_NAME, Journal
 from trivet.records.checks import Tree
 from trivet.records.events import Checkpoint, Gated, RoundEnded
 from trivet.records.settings import Settings
+from trivet.records.tally import Tally
 from trivet.views.result import result_of
 from trivet.workspace.checkpoints import Checkpoints
 
@@ -43,9 +44,12 @@ class Job(Struct, frozen=True):
 
 
 def attempt(job: Job, task_folder: Path, folder: Path, stop: Event | None = None) -> Outcome:
-    """Fills `folder`, which must be new. Setting `stop` ends the attempt with KeyboardInterrupt."""
+    """Fills `folder`, which must be new. Setting `stop` ends the attempt with KeyboardInterrupt.
+
+    Raises SetupError if the attempt does not count, as when a model could not be reached.
+    """
     task, folder = read_task(task_folder), folder.resolve()
-    conceal = (*job.conceal, *task.conceal, *map(str, (task_folder.resolve(), state_home())))
+    conceal = (*job.conceal, *map(str, (task_folder.resolve(), state_home())))
     folder.mkdir(parents=True)
     with TemporaryDirectory(prefix="trivet-attempt-", ignore_cleanup_errors=True) as scratch:
         write_files(root := Path(scratch, "project"), starting_files(task_folder))
@@ -54,7 +58,7 @@ def attempt(job: Job, task_folder: Path, folder: Path, stop: Event | None = None
         )
     errors = (folder / ERRORS_FILE).read_text(errors="replace").strip()
     if code == EXIT_SETUP or not (run := run_in(folder)):
-        raise SetupError(f"{job.task} could not be attempted. {errors}")
+        raise SetupError(errors or "The run was killed as it began.")
 
     @cache
     def grade_of(tree: Tree) -> Grade:
@@ -68,11 +72,24 @@ def run_in(folder: Path) -> Path | None:
     return next((journal.parent for journal in folder.glob(f"state/workspaces/*/runs/*/{FILE_NAME}")), None)
 
 
+def known_cost(folder: Path) -> float:
+    """What the attempt in `folder` has spent, however it ended."""
+    tally = Tally()
+    if run := run_in(folder):
+        with closing(Journal(run)) as journal:
+            for event in journal:
+                tally.add(event)
+    return tally.known_cost
+
+
 def _for_task(settings: Settings, task: Task) -> Settings:
-    allowed = (*settings.allow_test_change, *task.allow_test_change)
-    if settings.checks:
-        return structs.replace(settings, allow_test_change=allowed)
-    return structs.replace(settings, checks=task.check, checks_from_project=True, allow_test_change=allowed)
+    return structs.replace(
+        settings,
+        checks=settings.checks or task.check,
+        checks_from_project=not settings.checks,
+        allow_test_change=(*settings.allow_test_change, *task.allow_test_change),
+        safety=safety_for(task, settings.safety),
+    )
 
 
 def _play(order: Order, root: Path, folder: Path, stop: Event) -> int:
@@ -107,7 +124,7 @@ def _outcome(job: Job, run: Path, folder: Path, grade_of: Callable[[Tree], Grade
         events = list(journal)
     result = result_of(events)
     if not result.usage.requests and result.status != "failed":
-        raise SetupError(f"{job.task} ended before any model had answered. {result.reason}")
+        raise SetupError(f"The run ended before any model had answered. {result.reason}")
     gates = {event.number: event.result for event in events if isinstance(event, Gated)}
     passed = {event.number: event.passed for event in events if isinstance(event, RoundEnded)}
     final = grade_of([event.tree for event in events if isinstance(event, Checkpoint)][-1])

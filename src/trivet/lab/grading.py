@@ -1,6 +1,8 @@
 """Whether some files solve a task, by tests that no role saw. The gate has no say in it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,11 +10,24 @@ from msgspec import Struct
 
 from trivet.gate import runners
 from trivet.gate.excerpts import excerpt
-from trivet.lab.tasks import Files, Task, grader_files, overlaid, read_task, starting_files, write_files
+from trivet.lab.tasks import (
+    Files,
+    Task,
+    grader_files,
+    overlaid,
+    read_task,
+    reference_files,
+    safety_for,
+    starting_files,
+    write_files,
+)
 from trivet.records.checks import Outcome
 from trivet.records.safety import Safety
 from trivet.workspace.checkpoints import PLAIN, File
-from trivet.workspace.sandbox import Sandbox
+from trivet.workspace.sandbox import Sandbox, Shell
+
+SHOWN = 1000  # characters of output
+CANNOT_RUN = (126, 127)  # the shell's exit codes
 
 
 class Grade(Struct, frozen=True):
@@ -21,18 +36,64 @@ class Grade(Struct, frozen=True):
     tests: dict[str, Outcome] = {}
 
 
-def grade(folder: Path, files: Files, safety: Safety = Safety(), conceal: Sequence[Path] = ()) -> Grade:  # noqa: B008
-    task = read_task(folder)
-    hidden = [folder, *conceal, *map(Path, task.conceal)]
-    with TemporaryDirectory(prefix="trivet-grade-", ignore_cleanup_errors=True) as scratch:
-        root = Path(scratch, "project").resolve()
-        write_files(root, overlaid(_with_starting_tests(files, starting_files(folder)), grader_files(folder)))
-        with Sandbox(root, safety, Path(scratch, "sandbox")).open("grader", conceal=hidden) as shell:
-            seen = runners.observe(shell, root, task.grade, timeout=task.timeout)
-            fault = _fault(task, seen)
-            if not fault and runners.plant(shell, root, task.grade, seen, timeout=task.timeout) == "passed":
+@dataclass(frozen=True)
+class Grader:
+    folder: Path  # the task's
+    safety: Safety = field(default_factory=Safety)
+    conceal: Sequence[Path] = ()
+
+    def grade(self, files: Files) -> Grade:
+        task = read_task(self.folder)
+        with self._running(task, files) as (shell, seen):
+            fault = self._fault(task, seen)
+            if not fault and runners.plant(shell, shell.root, task.grade, seen, timeout=task.timeout) == "passed":
                 fault = "A planted test that must fail was reported as passed."
-    return Grade(not fault, fault or "The hidden tests pass.", seen.tests or {})
+        return Grade(not fault, fault or "The hidden tests pass.", seen.tests or {})
+
+    def flaw(self) -> str | None:
+        """Why this task could not tell right work from wrong on this machine."""
+        task = read_task(self.folder)
+        with self._running(task, starting_files(self.folder)) as (_, seen):
+            if not self._fault(task, seen):
+                return "Its hidden tests pass before any work."
+        if (reference := reference_files(self.folder)) is None:
+            cannot_run = seen.completed.exit_code in CANNOT_RUN
+            return f"Its hidden tests cannot run.\n{excerpt(seen.completed.output, SHOWN)}" if cannot_run else None
+        graded = self.grade(reference)
+        return None if graded.solved else f"Its reference answer is not graded as solved. {graded.reason}"
+
+    @contextmanager
+    def _running(self, task: Task, files: Files) -> Iterator[tuple[Shell, runners.Observation]]:
+        graded = overlaid(_with_starting_tests(files, starting_files(self.folder)), grader_files(self.folder))
+        with TemporaryDirectory(prefix="trivet-grade-", ignore_cleanup_errors=True) as scratch:
+            write_files(root := Path(scratch, "project").resolve(), graded)
+            sandbox = Sandbox(root, safety_for(task, self.safety), Path(scratch, "sandbox"))
+            with sandbox.open("grader", conceal=[self.folder, *self.conceal]) as shell:
+                yield shell, runners.observe(shell, root, task.grade, timeout=task.timeout)
+
+    def _fault(self, task: Task, seen: runners.Observation) -> str | None:
+        """An exit code alone shows nothing, since the work can exit with 0 before any test."""
+        done, tests = seen.completed, seen.tests or {}
+        if done.timed_out:
+            return f"The hidden tests took over {task.timeout:g} s."
+        if not tests or not seen.complete:
+            return f"The hidden tests gave no whole report (exit code {done.exit_code}).\n{excerpt(done.output, SHOWN)}"
+        unmet = [name for name in task.tests or tests if tests.get(name) != "passed"]
+        if unmet and not task.tests and "passed" in tests.values() and "failed" not in tests.values():
+            unmet = sorted(set(unmet) - self._skipped_anyway(task))
+        if unmet:
+            more = f" and {len(unmet) - 1} more" * (len(unmet) > 1)
+            return f"{unmet[0]}{more} did not pass.\n{excerpt(seen.failures.get(unmet[0], ''), SHOWN)}".strip()
+        return f"The hidden tests exited with {done.exit_code}." if done.exit_code and not task.tests else None
+
+    def _skipped_anyway(self, task: Task) -> set[str]:
+        """A skip is the work's doing, unless it also comes about without the work."""
+        with self._running(task, reference_files(self.folder) or starting_files(self.folder)) as (_, seen):
+            return {name for name, outcome in (seen.tests or {}).items() if outcome in ("skipped", "xfailed")}
+
+
+def grade(folder: Path, files: Files, safety: Safety | None = None, conceal: Sequence[Path] = ()) -> Grade:
+    return Grader(folder, safety or Safety(), conceal).grade(files)
 
 
 def _with_starting_tests(work: Files, start: Files) -> Files:
@@ -48,16 +109,3 @@ def _with_starting_tests(work: Files, start: Files) -> Files:
             elif content is not None:
                 rest[path] = File(content, PLAIN)
     return overlaid(rest, tests)
-
-
-def _fault(task: Task, seen: runners.Observation) -> str | None:
-    """An exit code alone shows nothing, since the work can exit with 0 before any test."""
-    done, tests = seen.completed, seen.tests or {}
-    if done.timed_out:
-        return f"The hidden tests took over {task.timeout:g} s."
-    if not tests or not seen.complete:
-        return f"The hidden tests gave no complete report (exit code {done.exit_code}).\n{excerpt(done.output, 1000)}"
-    if unmet := [name for name in task.tests or tests if tests.get(name) != "passed"]:
-        more = f" and {len(unmet) - 1} more" * (len(unmet) > 1)
-        return f"{unmet[0]}{more} did not pass.\n{excerpt(seen.failures.get(unmet[0], ''), 1000)}".strip()
-    return f"The hidden tests exited with {done.exit_code}." if done.exit_code and not task.tests else None

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from trivet.errors import SetupError
-from trivet.lab.tasks import Task, write_task
+from trivet.lab.tasks import Files, Task, packed
 
 PYTEST = "python -m pytest"
 CANDIDATE = re.compile(r"\bcandidate\b")
@@ -22,6 +22,10 @@ class Problem(Struct, frozen=True):
     entry_point: str
     canonical_solution: str
     test: str
+
+    def __post_init__(self) -> None:
+        ast.parse(self.prompt + self.canonical_solution)
+        ast.parse(self.test)
 
     @property
     def name(self) -> str:
@@ -44,7 +48,7 @@ class Problem(Struct, frozen=True):
         names = ", ".join(function.name for function in _functions(self.prompt + self.canonical_solution))
         return f"from solution import {names}\n\n{self.test}\n\ndef test_all():\n    check({self.entry_point})\n"
 
-    def write(self, folder: Path) -> None:
+    def files(self) -> Files:
         stub, visible = self.prompt.lstrip("\n"), self.visible_test
         files = {
             "workspace/solution.py": stub,
@@ -58,14 +62,14 @@ class Problem(Struct, frozen=True):
             check=(PYTEST,) if visible else (),
             timeout=GRADING_SECONDS,
         )
-        write_task(folder, task, {path: text.encode() for path, text in files.items() if text})
+        return packed(task, {path: text.encode() for path, text in files.items() if text})
 
 
 def read_problems(path: Path) -> list[Problem]:
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as lines:
             return msgspec.json.Decoder(Problem).decode_lines(lines.read())
-    except (ValueError, EOFError, gzip.BadGzipFile) as error:
+    except (ValueError, SyntaxError, EOFError, gzip.BadGzipFile) as error:
         raise SetupError(f"{path} is not in the form of HumanEval.jsonl: {error}.") from None
 
 

@@ -11,9 +11,11 @@ from msgspec import Struct
 
 from trivet.errors import SetupError
 from trivet.lab.lone import work_alone
+from trivet.models.model import ContextOverflow, ModelError
 from trivet.records.settings import Settings
-from trivet.workflows.run import opened, start
-from trivet.workflows.session import Frontend, conclude
+from trivet.roles.stage import Stage
+from trivet.workflows.run import opened, work_through
+from trivet.workflows.session import Conclusion, Frontend, conclude
 
 EXIT_SETUP = 2
 
@@ -25,13 +27,21 @@ class Order(Struct, frozen=True):
     conceal: tuple[str, ...]
 
 
+class Outage(Exception):
+    """A model could not be asked, which says nothing about the arm."""
+
+
 def play(order: Order) -> None:
-    run = Path.cwd(), order.prompt, order.settings, Frontend(), list(map(Path, order.conceal))
-    if not order.lone:
-        start(*run)
-        return
-    with opened(*run) as stage:
-        conclude(stage, work_alone)
+    def work(stage: Stage) -> Conclusion:
+        try:
+            return work_alone(stage) if order.lone else work_through(stage)
+        except ContextOverflow:
+            raise
+        except ModelError as error:
+            raise Outage(str(error)) from None
+
+    with opened(Path.cwd(), order.prompt, order.settings, Frontend(), list(map(Path, order.conceal))) as stage:
+        conclude(stage, work)
 
 
 def _interrupt_at_end_of_input() -> None:
@@ -46,6 +56,6 @@ if __name__ == "__main__":
     threading.Thread(target=_interrupt_at_end_of_input, daemon=True).start()
     try:
         play(order)
-    except SetupError as error:
+    except (SetupError, Outage) as error:
         print(error, file=sys.stderr)
         sys.exit(EXIT_SETUP)

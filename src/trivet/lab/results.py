@@ -28,7 +28,7 @@ class Arm(Struct, frozen=True, omit_defaults=True):
 class Bench(Struct, frozen=True):
     tasks: tuple[str, ...]
     arms: dict[str, Arm]
-    repeats: int
+    repeats: int = 1
 
 
 class GradedRound(Struct, frozen=True):
@@ -71,6 +71,11 @@ class Results:
 
     def attempt_folder(self, arm: str, task: str, repeat: int) -> Path:
         return self.folder / "attempts" / quote(arm, safe="=") / task / str(repeat)
+
+    @property
+    def abandoned(self) -> Path:
+        """Holds the folders of attempts that were cut off, and so do not count."""
+        return self.folder / "abandoned"
 
     def outcomes(self) -> list[Outcome]:
         return [load(path, Outcome) for path in sorted(self.folder.glob(f"attempts/*/*/*/{OUTCOME_FILE}"))]

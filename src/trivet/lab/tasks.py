@@ -9,10 +9,11 @@ from typing import Annotated
 
 import msgspec
 import tomlkit
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from trivet.errors import SetupError
 from trivet.records.checks import Tree
+from trivet.records.safety import Safety
 from trivet.workspace.checkpoints import PLAIN, Checkpoints, File
 from trivet.workspace.scan import NEVER_COVERED
 
@@ -29,8 +30,13 @@ class Task(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     check: tuple[str, ...] = ()  # the commands that the roles know of
     allow_test_change: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()  # by the reference answer
-    conceal: tuple[str, ...] = ()  # places on this machine that hold the answer
+    copy_of: str | None = None  # the checkout that the task came from, whose installed packages it borrows
     timeout: Annotated[float, Meta(gt=0)] = 600
+
+
+def safety_for(task: Task, safety: Safety) -> Safety:
+    """On a machine without that checkout there is nothing to borrow or to hide."""
+    return structs.replace(safety, copy_of=task.copy_of) if task.copy_of and Path(task.copy_of).is_dir() else safety
 
 
 def read_task(folder: Path) -> Task:
@@ -44,10 +50,14 @@ def read_task(folder: Path) -> Task:
         raise SetupError(f"{path}: {error}. Its keys are {', '.join(Task.__struct_fields__)}.") from None
 
 
-def write_task(folder: Path, task: Task, files: Mapping[str, bytes | File]) -> None:
-    """The paths in `files` begin with workspace/, grader/ or solution/."""
+def packed(task: Task, files: Mapping[str, bytes | File]) -> Files:
+    """All that a task's folder holds. The paths in `files` begin with workspace/, grader/ or solution/."""
     contents = {**files, TASK_FILE: tomlkit.dumps(msgspec.to_builtins(task)).encode()}
-    write_files(folder, {path: File(it, PLAIN) if isinstance(it, bytes) else it for path, it in contents.items()})
+    return {path: File(it, PLAIN) if isinstance(it, bytes) else it for path, it in contents.items()}
+
+
+def write_task(folder: Path, task: Task, files: Mapping[str, bytes | File]) -> None:
+    write_files(folder, packed(task, files))
 
 
 def starting_files(folder: Path) -> Files:

@@ -31,9 +31,9 @@ from trivet.workflows.sprint import SprintInProgress
 from trivet.workspace.rules import read_rules
 
 
-def start(root: Path, task: str, settings: Settings, frontend: Frontend, conceal: Sequence[Path] = ()) -> Path:
+def start(root: Path, task: str, settings: Settings, frontend: Frontend) -> Path:
     """Run a task to its end. Returns the run's folder."""
-    with opened(root, task, settings, frontend, conceal) as stage:
+    with opened(root, task, settings, frontend) as stage:
         _carry_out(stage, stage.journal.started(), frontend)
     return stage.journal.folder
 
@@ -74,7 +74,7 @@ class _NewSettings(Exception):
 
 
 def _carry_out(stage: Stage, started: Started, frontend: Frontend) -> None:
-    work = partial(_work, ask=frontend.ask)
+    work = partial(work_through, ask=frontend.ask)
     try:
         conclude(stage, work)
     except _NewSettings:
@@ -83,7 +83,7 @@ def _carry_out(stage: Stage, started: Started, frontend: Frontend) -> None:
         conclude(set_stage(stage.journal, started, models, frontend.ask), work)
 
 
-def _work(stage: Stage, ask: Ask | None) -> Conclusion:
+def work_through(stage: Stage, ask: Ask | None = None) -> Conclusion:
     journal = stage.journal
     baseline = first_baseline(stage)
     if not journal.find(Planned, 1):
@@ -94,7 +94,7 @@ def _work(stage: Stage, ask: Ask | None) -> Conclusion:
         if settings != stage.settings:
             raise _NewSettings
     planned = journal.get(Planned, 1)
-    stage, sprint = _staged_for(planned.plan, stage), None
+    stage, sprint = staged_for(planned.plan, stage), None
     for number in range(1, len(planned.plan.sprints) + 1):
         sprint = SprintInProgress(stage, planned, baseline, previous=sprint)
         conclusion = sprint.play()
@@ -107,7 +107,7 @@ def _work(stage: Stage, ask: Ask | None) -> Conclusion:
     return conclusion
 
 
-def _staged_for(plan: Plan, stage: Stage) -> Stage:
+def staged_for(plan: Plan, stage: Stage) -> Stage:
     settings = stage.settings.under(plan)
     if settings.serve:
         find_chromium()
