@@ -3,6 +3,7 @@
 Both run the same shell steps and then the same one-line fix. trivet has its defaults on, so it also plans, sandboxes
 and checkpoints each step, runs the tests before and after, and has an evaluator judge. The two take turns, and each
 figure is a median. The peer is installed into .tools/ on first use. The exit code is 1 if a target is missed.
+Give `anthropic` as the argument to use the Messages API in place of Chat Completions.
 """
 
 import json
@@ -12,20 +13,28 @@ import sys
 import tempfile
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 from statistics import median
 
 import psutil
 
 ROUNDS = 7
+TARGET = 0.5  # of each of the peer's figures
+# The same model as trivet and the peer name it.
+MODELS = {
+    "openai-chat": ("openai-chat:scripted", "openai/scripted"),
+    "anthropic": ("anthropic:claude-sonnet-4-5", "anthropic/claude-sonnet-4-5"),
+}
 TOOLS = Path(__file__).resolve().parents[1] / ".tools/benchmarks"
 PEER, PROJECT_TOOLS = TOOLS / "mini-swe-agent-2.4.6", TOOLS / "pytest-9.2.0"
 TRIVET = Path(sys.executable).with_name("trivet")
 CACHED, FRESH = 0.1, 1.25  # times the price of plain input
 TASK = "Make add() add."
+SUMMARY = "A summary of the steps so far. " * 60
 FIX = "sed -i.old 's/a - b/a + b/' calc.py && rm calc.py.old"
 PROJECT = {
     "calc.py": "def add(a, b):\n    return a - b\n",
@@ -39,7 +48,7 @@ def commands(steps, kilobytes):
     return [f"seq -f 'step {step:03} line %03g {'.' * 45}' {kilobytes * 16}" for step in range(steps)] + [FIX]
 
 
-def trivet(work):
+def trivet(work, provider="openai-chat"):
     criterion = {"id": "c1", "text": "add() adds"}
     verdict = {"id": "c1", "passed": True, "reason": "As read", "evidence": "return a + b"}
     script = [
@@ -49,23 +58,23 @@ def trivet(work):
         ("read", {"path": "calc.py"}),
         ("submit_verdict", {"criteria": [verdict]}),
     ]
-    return [TRIVET, "run", TASK, "--model", "openai-chat:scripted", "--yes"], script
+    return [TRIVET, "run", TASK, "--model", MODELS[provider][0], "--yes"], script
 
 
-def peer(work):
+def peer(work, provider="openai-chat"):
     script = [("bash", {"command": command}) for command in [*work, "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"]]
-    return [PEER / "bin/mini", "--agent-class", "default", "-m", "openai/scripted", "-t", TASK], script
+    return [PEER / "bin/mini", "--agent-class", "default", "-m", MODELS[provider][1], "-t", TASK], script
 
 
 class Model(ThreadingHTTPServer):
-    """Answers Chat Completions from a script, and bills each request's characters as a prefix cache would."""
+    """Answers from a script, and bills each request's characters as a prefix cache would."""
 
     daemon_threads = True
 
     def __init__(self, script):
         super().__init__(("127.0.0.1", 0), Handler)
         self.script, self.first_request, self.bill = script, None, 0
-        self.previous, self.outputs, self.start_cpu = [], 0, None
+        self.previous, self.outputs, self.contender, self.cpu_times = [], 0, None, []
 
     def charge(self, request):
         pieces = [json.dumps(piece) for piece in (request.get("tools"), *request["messages"])]
@@ -73,20 +82,52 @@ class Model(ThreadingHTTPServer):
         cached = sum(len(piece) for piece, _ in repeated)
         self.bill += CACHED * cached + FRESH * (sum(map(len, pieces)) - cached)
         self.previous = pieces
-        self.outputs += request["messages"][-1]["role"] == "tool" and "line 032" in pieces[-1]
+        self.outputs += "line 032" in pieces[-1]
 
-    def reply(self, request):
+    def next_call(self, request):
+        """Its id, name and arguments; None where a summary is asked for."""
         if not self.first_request:
             self.first_request = time.monotonic()
-            (contender,) = psutil.Process().children()
-            self.start_cpu = sum(contender.cpu_times()[:2])
+            (self.contender,) = psutil.Process().children()
+        used = self.contender.cpu_times()
         self.charge(request)
         if not request.get("tools") or request.get("tool_choice") == "none":
-            return {"role": "assistant", "content": "A summary of the steps so far. " * 60}
-        name, arguments = self.script.pop(0)
-        function = {"name": name, "arguments": json.dumps(arguments)}
-        call = {"index": 0, "id": f"call_{len(self.script)}", "type": "function", "function": function}
-        return {"role": "assistant", "content": None, "tool_calls": [call]}
+            return None
+        self.cpu_times.append(used)
+        return f"call_{len(self.script)}", *self.script.pop(0)
+
+
+def as_chat_completion(call, tokens, streamed):
+    message = {"role": "assistant", "content": None if call else SUMMARY}
+    if call:
+        function = {"name": call[1], "arguments": json.dumps(call[2])}
+        message["tool_calls"] = [{"index": 0, "id": call[0], "type": "function", "function": function}]
+    choice = {
+        "index": 0,
+        "delta" if streamed else "message": message,
+        "finish_reason": "tool_calls" if call else "stop",
+    }
+    usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
+    kind = "chat.completion.chunk" if streamed else "chat.completion"
+    whole = {"id": "1", "object": kind, "created": 1, "model": "scripted", "choices": [choice], "usage": usage}
+    return f"data: {json.dumps(whole)}\n\ndata: [DONE]\n\n" if streamed else json.dumps(whole)
+
+
+def as_anthropic_message(call, tokens, streamed):
+    block = {"type": "tool_use", "id": call[0], "name": call[1], "input": call[2]}
+    usage = {"input_tokens": tokens, "output_tokens": 10}
+    message = {"id": "1", "type": "message", "role": "assistant", "model": "claude-sonnet-4-5", "usage": usage}
+    if not streamed:
+        return json.dumps(message | {"content": [block], "stop_reason": "tool_use"})
+    events = {
+        "message_start": {"message": message | {"content": []}},
+        "content_block_start": {"index": 0, "content_block": block | {"input": {}}},
+        "content_block_delta": {"index": 0, "delta": {"type": "input_json_delta", "partial_json": json.dumps(call[2])}},
+        "content_block_stop": {"index": 0},
+        "message_delta": {"delta": {"stop_reason": "tool_use"}, "usage": usage},
+        "message_stop": {},
+    }
+    return "".join(f"event: {kind}\ndata: {json.dumps({'type': kind, **rest})}\n\n" for kind, rest in events.items())
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -99,15 +140,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         size = int(self.headers["content-length"])
         request = json.loads(self.rfile.read(size))
-        message, streamed = self.server.reply(request), request.get("stream")
-        stop = "tool_calls" if "tool_calls" in message else "stop"
-        choice = {"index": 0, "delta" if streamed else "message": message, "finish_reason": stop}
-        usage = {"prompt_tokens": size // 4, "completion_tokens": 10, "total_tokens": size // 4 + 10}
-        kind = "chat.completion.chunk" if streamed else "chat.completion"
-        answer = json.dumps(
-            {"id": "1", "object": kind, "created": 1, "model": "scripted", "choices": [choice], "usage": usage}
-        )
-        body = (f"data: {answer}\n\ndata: [DONE]\n\n" if streamed else answer).encode()
+        dialect = as_anthropic_message if self.path.startswith("/v1/messages") else as_chat_completion
+        body = dialect(self.server.next_call(request), size // 4, streamed := request.get("stream")).encode()
         self.send_response(200)
         self.send_header("content-type", "text/event-stream" if streamed else "application/json")
         self.send_header("content-length", str(len(body)))
@@ -123,6 +157,7 @@ class Cost:
     cpu: float
     memory: float
     bill: float
+    steps: list[float]  # processor seconds until each scripted reply, and from the last to the end
 
 
 def environment(home, url=""):
@@ -130,51 +165,66 @@ def environment(home, url=""):
         "PATH": f"{PROJECT_TOOLS}/bin:/usr/local/bin:/usr/bin:/bin",
         "HOME": str(home),
         "LANG": "C.UTF-8",
-        "OPENAI_BASE_URL": url,
-        "OPENAI_API_KEY": "sk-dummy-0123456789",
+        "OPENAI_BASE_URL": f"{url}/v1",
+        "ANTHROPIC_BASE_URL": url,
+        **dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY"), "sk-dummy-0123456789"),
         "MSWEA_CONFIGURED": "true",
         "MSWEA_COST_TRACKING": "ignore_errors",
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     }
 
 
-def measure(contender, work):
-    command, script = contender(work)
-    with tempfile.TemporaryDirectory() as folder, Model(script) as model, tempfile.TemporaryFile() as log:
-        threading.Thread(target=model.serve_forever, args=(0.1,), daemon=True).start()
-        project, home = Path(folder, "project"), Path(folder, "home")
-        project.mkdir()
-        home.mkdir()
-        for name, text in PROJECT.items():
-            (project / name).write_text(text)
-        variables = environment(home, f"http://127.0.0.1:{model.server_port}/v1")
-        start = time.monotonic()
+@contextmanager
+def fresh_project():
+    """A folder that holds `project` and `home`."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "home").mkdir()
+        (folder / "project").mkdir()
+        for file, text in PROJECT.items():
+            (folder / "project" / file).write_text(text)
+        yield folder
+
+
+def timed(command, folder, url=""):
+    """When it began and ended, its processor time with its children's, and the megabytes of the largest process."""
+    with tempfile.TemporaryFile() as log:
+        variables, start = environment(folder / "home", url), time.monotonic()
         process = subprocess.Popen(
-            command, cwd=project, env=variables, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            command, cwd=folder / "project", env=variables, stdin=subprocess.DEVNULL, stdout=log, stderr=log
         )
         _, process.returncode, used = os.wait4(process.pid, 0)
         end = time.monotonic()
-        model.shutdown()
-        fixed = "a + b" in (project / "calc.py").read_text()
-        if process.returncode or script or not fixed or model.outputs != len(work) - 1:
+        if process.returncode:
             log.seek(0)
-            sys.exit(f"{contender.__name__} did not do the work:\n{log.read().decode()[-3000:]}")
-    megabytes = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Cost(
-        model.first_request - start,
-        model.start_cpu,
-        end - start,
-        used.ru_utime + used.ru_stime,
-        megabytes,
-        model.bill / 1e6,
-    )
+            sys.exit(f"{command[0]} failed:\n{log.read().decode()[-3000:]}")
+    return start, end, used.ru_utime + used.ru_stime, used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def play(command, script, folder):
+    """The cost of one run, which must go through the script and make the fix."""
+    printing = sum(arguments.get("command", "").startswith("seq ") for _, arguments in script)
+    with Model(script) as model:
+        threading.Thread(target=model.serve_forever, args=(0.1,), daemon=True).start()
+        start, end, cpu, megabytes = timed(command, folder, f"http://127.0.0.1:{model.server_port}")
+        model.shutdown()
+    if script or "a + b" not in (folder / "project/calc.py").read_text() or model.outputs != printing:
+        sys.exit(f"{command[0]} did not do the work.")
+    totals = [0, *(sum(used[:4]) for used in model.cpu_times), cpu]
+    steps = [later - earlier for earlier, later in pairwise(totals)]
+    start_cpu = sum(model.cpu_times[0][:2])
+    return Cost(model.first_request - start, start_cpu, end - start, cpu, megabytes, model.bill / 1e6, steps)
+
+
+def measure(contender, work, provider="openai-chat"):
+    with fresh_project() as folder:
+        return play(*contender(work, provider), folder)
 
 
 def help_seconds():
-    with tempfile.TemporaryDirectory() as home:
-        start = time.monotonic()
-        subprocess.run([TRIVET, "--help"], env=environment(home), check=True, capture_output=True)
-        return time.monotonic() - start
+    with fresh_project() as folder:
+        start, end, *_ = timed([TRIVET, "--help"], folder)
+    return end - start
 
 
 def install(folder):
@@ -194,24 +244,29 @@ def compare(label, field, pairs):
     return median(shares)
 
 
-def main():
+def main(provider="openai-chat"):
+    if provider not in MODELS:
+        sys.exit(f"Name one of {', '.join(MODELS)}, or none.")
     install(PEER)
     install(PROJECT_TOOLS)
-    for contender in (trivet, peer):
-        measure(contender, commands(1, 2))  # so that both have their bytecode
-    timed = [[measure(contender, commands(100, 2)) for contender in (trivet, peer)] for _ in range(ROUNDS)]
-    billed = [[measure(contender, commands(200, 4)) for contender in (trivet, peer)]]
+
+    def both(steps, kilobytes):
+        return [measure(contender, commands(steps, kilobytes), provider) for contender in (trivet, peer)]
+
+    both(1, 2)  # so that both have their bytecode
+    rounds = [both(100, 2) for _ in range(ROUNDS)]
     print(f"{'':44}{'trivet':>8}{'peer':>8}{'share':>8}  range")
-    first_request = compare("first request, s", "first_request", timed)
-    compare("  CPU of the main process until then, s", "start_cpu", timed)
-    compare("100 steps of 2 KB, s", "whole_run", timed)
-    compare("  CPU with child processes, s", "cpu", timed)
-    compare("  peak memory of the largest process, MB", "memory", timed)
-    compare("200 steps of 4 KB, million characters billed", "bill", billed)
+    shares = {"first request": compare("first request, s", "first_request", rounds)}
+    compare("  CPU of the main process until then, s", "start_cpu", rounds)
+    shares["whole run"] = compare("100 steps of 2 KB, s", "whole_run", rounds)
+    compare("  CPU with child processes, s", "cpu", rounds)
+    shares["memory"] = compare("  peak memory of the largest process, MB", "memory", rounds)
+    if provider == "openai-chat":  # the bill's sum knows nothing of Anthropic's cache markers
+        shares["bill"] = compare("200 steps of 4 KB, million characters billed", "bill", [both(200, 4)])
     print(f"{'trivet --help, s':44}{median(help_seconds() for _ in range(3 * ROUNDS)):8.2f}")
-    if first_request > 0.5:
-        sys.exit("Missed: the first request must take at most half the peer's time.")
+    if missed := [name for name, share in shares.items() if share > TARGET]:
+        sys.exit(f"More than {TARGET} of the peer's: {', '.join(missed)}.")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:2])

@@ -1,11 +1,25 @@
-"""A store that cannot be used says so, however early git dies."""
+"""A store that cannot be used says so, however early git dies. So does a folder too large to store."""
 
 import shutil
 
 import pytest
 
+from trivet.errors import SetupError
 from trivet.workspace.checkpoints import EMPTY_TREE, PLAIN, Checkpoints, File
+from trivet.workspace.folder import Folder
 from trivet.workspace.git import GitError
+
+
+@pytest.mark.parametrize("limit", ["MOST_FILES", "MOST_BYTES"])
+def test_a_folder_past_a_limit_is_refused_at_the_start_but_not_later(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(f"trivet.workspace.scan.{limit}", 2)
+    (root := tmp_path / "project").mkdir()
+    for name in "abc":
+        (root / name).write_text(name)
+    folder = Folder(root, store := Checkpoints(tmp_path / "store"))
+    with pytest.raises(SetupError, match=r"too much to checkpoint.*\.gitignore"):
+        folder.first_snapshot()
+    assert set(store.files(folder.snapshot())) == set("abc")
 
 
 def test_a_broken_store_is_named_and_not_taken_for_a_closed_pipe(tmp_path, monkeypatch):

@@ -128,6 +128,12 @@ def test_undo_names_a_folder_that_changed_out_of_its_sight_and_restores_a_small_
     assert shop.read("data.local/db") == "rows"
 
 
+def test_folders_too_deep_to_checkpoint_end_neither_the_run_nor_its_undo(shop):
+    shop.tool_results(MEND, run("mkdir -p $(printf 'd/%.0s' {1..250}) $(printf '%0200d/' {1..25})"))
+    undone = shop.trivet("undo")
+    assert (shop.read("shop.py"), "d/d/d" in undone.stdout + undone.stderr) == (BROKEN, True)
+
+
 def test_a_submodule_is_restored_and_stays_one(shop):
     library = shop.home / "library"
     shop.git("clone", "-q", ".", str(library))
@@ -179,6 +185,23 @@ def test_commit_holds_the_work_and_none_of_the_users(shop):
     assert shop.git("show", "HEAD:shop.py") == MENDED
     assert shop.git("show", ":shop.py") == MENDED + "\n\nSTAGED = 1\n"
     assert shop.git("status", "--porcelain") == "MM shop.py\nA  staged\n?? meanwhile\n?? untracked\n"
+
+
+def test_a_commit_stores_each_kind_of_file_as_git_add_would(shop):
+    shop.git("config", "filter.upper.clean", "tr a-z A-Z")
+    attributes = "*.crlf text\n*.up filter=upper\n*.id ident\n"
+    old = dict.fromkeys(["a.crlf", "é b.up", "gone", "folder/inner", "file", "tool"], "old\r\n")
+    shop.commit({".gitattributes": attributes, **old})
+    change = (
+        r"printf 'new\r\n' | tee a.crlf raw 'é b.up' twin.up; echo '$Id: 1 $' > a.id; ln -s 'é b.up' link.up; "
+        "chmod +x tool; rm -r gone folder file; echo x > folder; mkdir file; touch file/inner"
+    )
+    shop.server.script("generator", MEND, run(change), finish())
+    ended(shop.run("--commit"), "passed")
+    shop.git("add", "--all")
+    shop.git("add", "--renormalize", ".")
+    assert (shop.git("rev-list", "--count", "HEAD"), shop.git("status", "--porcelain")) == ("3\n", "")
+    assert shop.git("show", "HEAD:twin.up").strip() == "NEW"
 
 
 def test_a_failing_hook_is_honoured_and_the_work_is_kept(shop):

@@ -3,15 +3,17 @@
 import os
 import re
 import tempfile
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from trivet.records.checks import Tree
-from trivet.workspace.checkpoints import File
-from trivet.workspace.git import Git, GitError, split
+from trivet.workspace.checkpoints import LINK, Change, Entry, File
+from trivet.workspace.git import Git, GitError, joined, split
 from trivet.workspace.ledger import Ledger
 from trivet.workspace.merge import merge
 
 HOOK_SETTINGS = re.compile(r"(^|/)(\.husky/|\.pre-commit-config\.|\.?lefthook|\.lintstagedrc|lint-staged\.config)")
+REWRITING_ATTRIBUTES = ("filter", "ident", "working-tree-encoding")
 
 
 def commit_work(ledger: Ledger, start: Tree, end: Tree, message: str) -> str:
@@ -33,8 +35,10 @@ def commit_work(ledger: Ledger, start: Tree, end: Tree, message: str) -> str:
         drafting = Git(repository, {"GIT_INDEX_FILE": f"{scratch}/index"})
         if git.attempt("rev-parse", "--verify", "HEAD").returncode == 0:
             drafting("read-tree", "HEAD")
-        drafted = _Stager(ledger, drafting).entries(start, end)
-        staged = _Stager(ledger, git).entries(start, end)
+        head, index = _index_of(drafting), _index_of(git)
+        work = _Work(ledger, git, Path(scratch))
+        work.take(start, end, tracked=head.keys() | index.keys())
+        drafted, staged = work.added_to(head), work.added_to(index)
         drafting("update-index", "-z", "--index-info", stdin=drafted)
         drafting("commit", "--quiet", "--file=-", stdin=message.encode(errors="replace"))
     # Left as it was, the user's index would show the commit as staged in reverse.
@@ -43,52 +47,74 @@ def commit_work(ledger: Ledger, start: Tree, end: Tree, message: str) -> str:
     return git("rev-parse", "HEAD").decode().strip()
 
 
-class _Stager:
-    """Works out the entries that add a change to one git index."""
+def _index_of(git: Git) -> dict[str, Entry]:
+    rows = (row.split("\t", 1) for row in split(git("ls-files", "--stage", "-z")))
+    return {name: Entry(int(head[:6], 8), head.split()[1]) for head, name in rows}
 
-    def __init__(self, ledger: Ledger, git: Git) -> None:
-        self._ledger = ledger
-        self._git = git
-        rows = (row.split("\t", 1) for row in split(git("ls-files", "--stage", "-z")))
-        self._index = {path: head.split()[:2] for head, path in rows}
 
-    def entries(self, start: Tree, end: Tree) -> bytes:
+class _Work:
+    """A change as objects of the user's repository. Only a file that git rewrites or must merge costs a process."""
+
+    def __init__(self, ledger: Ledger, git: Git, scratch: Path) -> None:
+        self._ledger, self._git, self._scratch = ledger, git, scratch
+        self._changes: dict[str, Change] = {}
+        self._ignored: set[str] = set()
+
+    def take(self, start: Tree, end: Tree, tracked: Collection[str]) -> None:
         ledger = self._ledger
-        changes = ledger.checkpoints.changes(start, end)
-        work = ledger.work(start, end)
-        ignored = ledger.folder.scanner.ignored(work)
-        lines = []
-        for path in work:
-            name = (ledger.root / path).relative_to(self._git.folder).as_posix()
-            if path in ignored and name not in self._index:
-                continue
+        changes, work = ledger.checkpoints.changes(start, end), ledger.work(start, end)
+        names = {path: (ledger.root / path).relative_to(self._git.folder).as_posix() for path in work}
+        self._ignored = {names[path] for path in ledger.folder.scanner.ignored(work)}
+        names = {path: name for path, name in names.items() if name in tracked or name not in self._ignored}
+        for path in names:
             if any((ledger.root / parent / ".git").exists() for parent in Path(path).parents[:-1]):
                 raise GitError(f"{path} is in a nested repository")
             if any(entry and entry.opaque and not entry.folder for entry in changes[path]):
                 raise GitError(f"{path} is too large for a checkpoint")
-            before, after = (self._as_git_stores(name, ledger.checkpoints.content(e)) for e in changes[path])
-            lines.append(f"{self._entry(self._apply(name, before, after))}\t{name}\0")
+        stored = self._store([(name, e) for path, name in names.items() for e in changes[path] if e and not e.opaque])
+        self._changes = {name: Change(*(stored.get((name, e)) for e in changes[path])) for path, name in names.items()}
+
+    def added_to(self, index: Mapping[str, Entry]) -> bytes:
+        """The lines for `git update-index` that add the change to an index."""
+        lines = []
+        for name, (before, after) in self._changes.items():
+            if (current := index.get(name)) is None and (after is None or name in self._ignored):
+                continue
+            entry = after if current in (before, after) else self._merged(name, (before, current, after))
+            if named := entry or current:
+                lines.append(f"{entry.mode if entry else 0:o} {named.id}\t{name}\0")
         return os.fsencode("".join(lines))
 
-    def _apply(self, name: str, before: File | None, after: File | None) -> File | None:
-        held = self._index.get(name)
-        current = File(self._git("cat-file", "blob", held[1]), int(held[0], 8)) if held else None
-        if current in (before, after) or (current is None and after is None):
-            return after
-        if before and current and after:
-            merged = merge(self._ledger.checkpoints, before, current, after, favour_theirs=False)
-            if merged:
-                return merged
+    def _store(self, versions: list[tuple[str, Entry]]) -> dict[tuple[str, Entry | None], Entry]:
+        """Each version of a file after the repository's line-end rules and filters."""
+        filtered = self._filtered({name for name, _ in versions})
+        ids, plain = {}, {}
+        files = self._ledger.checkpoints.load(entry for _, entry in versions)
+        for (name, entry), file in zip(versions, files, strict=True):
+            if file.mode != LINK and (name in filtered or b"\r\n" in file.content):
+                ids[name, entry] = self._hash(file, f"--path={name}")
+            else:
+                (self._scratch / entry.id).write_bytes(file.content)
+                plain[name, entry] = f"{entry.id}\n"
+        copier = Git(self._scratch, {"GIT_DIR": os.fsdecode(self._git("rev-parse", "--absolute-git-dir"))[:-1]})
+        listed = copier("hash-object", "-w", "--no-filters", "--stdin-paths", stdin="".join(plain.values()).encode())
+        ids.update(zip(plain, listed.decode().split(), strict=True))
+        return {(name, entry): Entry(entry.mode, stored) for (name, entry), stored in ids.items()}
+
+    def _filtered(self, names: Iterable[str]) -> set[str]:
+        fields = split(self._git("check-attr", "-z", "--stdin", *REWRITING_ATTRIBUTES, stdin=joined(names)))
+        return {name for name, value in zip(fields[::3], fields[2::3], strict=True) if value != "unspecified"}
+
+    def _merged(self, name: str, entries: Iterable[Entry | None]) -> Entry:
+        base, ours, theirs = (entry and File(self._git("cat-file", "blob", entry.id), entry.mode) for entry in entries)
+        if (
+            base
+            and ours
+            and theirs
+            and (merged := merge(self._ledger.checkpoints, base, ours, theirs, favour_theirs=False))
+        ):
+            return Entry(merged.mode, self._hash(merged, "--no-filters"))
         raise GitError(f"the change to {name} cannot be told apart from your own uncommitted work in it")
 
-    def _as_git_stores(self, name: str, file: File | None) -> File | None:
-        """The file after the repository's line-end rules and filters."""
-        if file is None:
-            return None
-        stored = self._git("hash-object", "-w", "--stdin", f"--path={name}", stdin=file.content).decode().strip()
-        return File(self._git("cat-file", "blob", stored), file.mode)
-
-    def _entry(self, file: File | None) -> str:
-        content = file.content if file else b""
-        stored = self._git("hash-object", "-w", "--stdin", "--no-filters", stdin=content).decode().strip()
-        return f"{file.mode if file else 0:o} {stored}"
+    def _hash(self, file: File, option: str) -> str:
+        return self._git("hash-object", "-w", "--stdin", option, stdin=file.content).decode().strip()

@@ -44,11 +44,16 @@ class Folder:
         with contextlib.suppress(OSError, UnicodeEncodeError):  # it only saves time
             write_file(self._memory, File(msgspec.msgpack.encode(self._seen), PLAIN))
 
+    def first_snapshot(self) -> Tree:
+        """Limits hold only as a run starts. Later, a refusal would leave the user unable to undo."""
+        return self._store(time.time_ns(), *self.scanner.scan(limited=True))
+
     def snapshot(self, only: str | None = None) -> Tree:
         """Checkpoint the folder as it stands, or just the file `only` where the last snapshot has it too."""
+        return self._store(time.time_ns(), *(self._restamp(only) or self.scanner.scan()))
+
+    def _store(self, began: int, stamps: dict[str, Stamp], folders: dict[str, Entry]) -> Tree:
         seen = self._seen
-        began = time.time_ns()
-        stamps, folders = self._restamp(only) or self.scanner.scan()
         if stamps == seen.stamps and folders == seen.folders and not seen.unsettled:
             return seen.tree
         # Updated only once the tree is stored: after a failure, no stamp stands for content that was not saved.
@@ -73,13 +78,16 @@ class Folder:
                 continue
             mode, _, _, _, changed_at = stamp
             edit = self._read(path, stamp)
-            entry = edit.entry if isinstance(edit, File) else edit
             if not mode & (stat.S_IRWXG | stat.S_IRWXO):
                 now.private.add(path)
-            if entry and changed_at > began - SETTLED_NANOSECONDS:
-                now.unsettled[path] = entry
-            if entry is None or entry != seen.unsettled.get(path):
-                yield path, edit
+            young = changed_at > began - SETTLED_NANOSECONDS
+            if edit and (young or path in seen.unsettled):
+                entry = edit.entry if isinstance(edit, File) else edit
+                if young:
+                    now.unsettled[path] = entry
+                if entry == seen.unsettled.get(path):
+                    continue
+            yield path, edit
 
     def _read(self, path: str, stamp: Stamp) -> Edit:
         _, size, _, written_at, _ = stamp

@@ -30,8 +30,8 @@ class History:
 
     def changed_by(self, authors: Collection[Author], since: Tree) -> set[str]:
         """The paths that these authors changed since the folder last was `since`."""
-        recent = itertools.takewhile(lambda step: step[1].tree != since, reversed(self._steps(0)))
-        changes = (self._checkpoints.changes(old.tree, new.tree) for old, new in recent if new.by in authors)
+        recent = itertools.takewhile(lambda step: step[0].tree != since, itertools.pairwise(reversed(self._entries)))
+        changes = (self._checkpoints.changes(old.tree, new.tree) for new, old in recent if new.by in authors)
         return set().union(*changes)
 
     def replay(self, tree: Tree, authors: tuple[Author, ...]) -> Tree:
@@ -39,14 +39,11 @@ class History:
         if tree not in self._first_seen:
             return tree
         position, result = self._replayed.get((tree, authors), (self._first_seen[tree], tree))
-        for old, new in self._steps(position):
-            if new.by in authors:
+        for old, new in itertools.pairwise(self._entries[position:]):
+            if new.by in authors and new.tree != old.tree:
                 result = self._carry(old.tree, new.tree, onto=result)
         self._replayed[tree, authors] = len(self._entries) - 1, result
         return result
-
-    def _steps(self, position: int) -> list[tuple[Checkpoint, Checkpoint]]:
-        return list(itertools.pairwise(self._entries[position:]))
 
     def _carry(self, old: Tree, new: Tree, *, onto: Tree) -> Tree:
         differs = self._checkpoints.changes(old, onto)

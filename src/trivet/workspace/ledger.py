@@ -1,6 +1,6 @@
 """Checkpoints the folder, and journals whose each change is."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -68,7 +68,7 @@ class Ledger:
 
     def sync(self, only: str | None = None) -> Tree:
         """Checkpoint the folder as it stands. Whatever changed since the last action is the user's."""
-        tree = self.folder.snapshot(only)
+        tree = self.folder.snapshot(only) if self.history.last else self.folder.first_snapshot()
         return tree if tree == self.history.last else self._record(tree, self._between_actions())
 
     @contextmanager
@@ -97,11 +97,18 @@ class Ledger:
         """The paths that differ, without by-products: folders, and git-ignored files that are new or binary."""
         changes = self.checkpoints.changes(start, end or self.sync())
         ignored = self.folder.scanner.ignored(changes)
+        texts = self.texts_among({path: changes[path].before for path in ignored})
         return [
             path
-            for path, (before, after) in changes.items()
-            if (self._is_text(before) if path in ignored else any(e and not e.folder for e in (before, after)))
+            for path, change in changes.items()
+            if (path in texts if path in ignored else any(entry and not entry.folder for entry in change))
         ]
+
+    def texts_among(self, entries: Mapping[str, Entry | None]) -> set[str]:
+        stored = {path: entry for path, entry in entries.items() if entry and not entry.opaque}
+        return {
+            path for path, file in zip(stored, self.checkpoints.load(stored.values()), strict=True) if not file.binary
+        }
 
     def patch(self, start: Tree, end: Tree) -> bytes:
         return self.checkpoints.patch(start, self._only(self.work(start, end), start, end), "--binary")
@@ -119,7 +126,8 @@ class Ledger:
         copies = self._keep_copies(current, paths)
         left = self.folder.put_back(current, wanted)
         self._name_left(left)
-        return Restored([path for path in paths if path not in left], left, copies)
+        unrestored = set(left)
+        return Restored([path for path in paths if path not in unrestored], left, copies)
 
     @contextmanager
     def lend(self, owner: Author, tree: Tree | None) -> Iterator[None]:
@@ -185,7 +193,3 @@ class Ledger:
     def _record(self, tree: Tree, author: Author) -> Tree:
         self.history.add(self.journal.append(Checkpoint(tree, author)))
         return tree
-
-    def _is_text(self, entry: Entry | None) -> bool:
-        file = self.checkpoints.content(entry)
-        return file is not None and not file.binary

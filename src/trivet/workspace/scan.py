@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Final
 
+from trivet.errors import SetupError
 from trivet.workspace.checkpoints import EMPTY_FOLDER, UNCOVERED_FOLDER, Entry
 from trivet.workspace.git import Git, joined, repository_root, split
 
@@ -15,6 +16,10 @@ NEVER_COVERED: Final = frozenset({".git", "__pycache__", ".pytest_cache", ".mypy
 CACHES: Final = NEVER_COVERED - {".git"}  # a folder that holds nothing else counts as gone
 INSTALLATION_MARKS: Final = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 LARGEST_FILE: Final = 50_000_000
+MOST_FILES: Final = 1_000_000
+MOST_BYTES: Final = 20_000_000_000
+DEEPEST_FOLDER: Final = 200  # levels; git and Python both recurse, and give up a few times deeper
+LONGEST_FOLDER: Final = os.pathconf("/", "PC_PATH_MAX") - 512  # bytes; the rest is for a file's name and a copy's place
 BULKY_ENTRIES: Final = 1000
 BULKY_BYTES: Final = 50_000_000
 
@@ -49,7 +54,7 @@ class Scanner:
         matched = self._git.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=asked).stdout
         return {path.removeprefix("./") for path in split(matched)}
 
-    def scan(self) -> tuple[dict[str, Stamp], dict[str, Entry]]:
+    def scan(self, *, limited: bool = False) -> tuple[dict[str, Stamp], dict[str, Entry]]:
         """The covered files, and the folders that have no covered content."""
         files: dict[str, Stamp] = {}
         folders: dict[str, Entry] = {}
@@ -66,11 +71,21 @@ class Scanner:
                     folders[folder] = UNCOVERED_FOLDER
                 if len(files) + len(below) == before:
                     folders.setdefault(folder, EMPTY_FOLDER)
+                if limited and len(files) > MOST_FILES:
+                    raise self._too_large(f"{MOST_FILES:,} files")
             self._decide([folder for folder in below if folder not in self._covered])
             folders.update({folder: UNCOVERED_FOLDER for folder in below if not self._covered[folder]})
             level = [folder for folder in below if self._covered[folder]]
         folders.pop("", None)
+        if limited and sum(size for _, size, *_ in files.values() if size <= LARGEST_FILE) > MOST_BYTES:
+            raise self._too_large(f"{MOST_BYTES // 10**9} GB")
         return files, folders
+
+    def _too_large(self, limit: str) -> SetupError:
+        return SetupError(
+            f"{self.root} holds more than {limit}, which is too much to checkpoint. "
+            "Work in a smaller folder with -C, or list the folders of bulky data in .gitignore."
+        )
 
     def _list(self, folder: str, files: dict[str, Stamp], folders: list[str]) -> None:
         prefix = f"{folder}/" if folder else ""
@@ -98,7 +113,8 @@ class Scanner:
                 os.access(f"{path}/{mark}", os.F_OK) for mark in INSTALLATION_MARKS
             )
             left_out = installed or (folder in ignored and _bulky(path))
-            self._covered[folder] = not left_out or self._tracked(folder)
+            reachable = folder.count("/") < DEEPEST_FOLDER and len(os.fsencode(path)) <= LONGEST_FOLDER
+            self._covered[folder] = reachable and (not left_out or self._tracked(folder))
 
     def _tracked(self, folder: str) -> bool:
         return bool(self._git.attempt("--literal-pathspecs", "ls-files", "--", folder).stdout)

@@ -34,7 +34,7 @@ class Workspace(Ledger):
         """Those of `paths` that are text files of the project in `tree`."""
         files = self.checkpoints.files(tree) if paths else {}
         known = paths & files.keys()
-        return sorted(path for path in known - self.folder.scanner.ignored(known) if self._is_text(files[path]))
+        return sorted(self.texts_among({path: files[path] for path in known - self.folder.scanner.ignored(known)}))
 
     @contextmanager
     def for_building(self) -> Iterator[View]:

@@ -40,7 +40,10 @@ def survey(top: Path) -> Survey:
 
 
 def repository_of(root: Path) -> Path:
-    """The top of the repository that holds the workspace. A home folder kept in git is no part of a project."""
+    """The folder that commands may read: the nearest with a `.git`, unless that is a home folder kept in git.
+
+    Git is not asked, because a setting in a repository that an agent made could name any folder as its top.
+    """
     top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
     return root if is_too_wide(top) else top
 

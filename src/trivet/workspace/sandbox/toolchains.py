@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -54,20 +54,26 @@ def named_in(command: str, root: Path) -> list[Path]:
     return _exposable([*paths, *_installations(programs)])
 
 
-def is_too_wide(path: Path) -> bool:
+def is_too_wide(path: Path, private: Sequence[Path] = ()) -> bool:
     """Whether showing this folder would show the user's own files or the host's sockets."""
-    private = [home / name for home in homes() for name in (".local/share", ".config", ".cache")]
     real = path.resolve()
     return within(real, [Path("/dev"), Path("/proc")]) or any(
-        within(folder.resolve(), [real]) for folder in (*private, Path("/tmp"), Path("/var/tmp"), Path("/run"))
+        within(each, [real]) for each in private or _private_folders()
     )
 
 
+def _private_folders() -> list[Path]:
+    in_homes = [home / name for home in homes() for name in (".local/share", ".config", ".cache")]
+    return [folder.resolve() for folder in (*in_homes, Path("/tmp"), Path("/var/tmp"), Path("/run"))]
+
+
 def _exposable(paths: Iterable[Path]) -> list[Path]:
-    secret = [*credentials(), state_home()]
+    secret, private = [*credentials(), state_home()], _private_folders()
     existing = {path for path in paths if path.is_absolute() and (os.path.isdir(path) or os.path.isfile(path))}  # noqa: PTH112, PTH113 (these do not raise where access is denied)
     return [
-        path for path in existing if not within(path.resolve(), secret) and not (path.is_dir() and is_too_wide(path))
+        path
+        for path in existing
+        if not within(path.resolve(), secret) and not (path.is_dir() and is_too_wide(path, private))
     ]
 
 
