@@ -5,8 +5,8 @@ import os
 from unittest import mock
 
 from click.testing import CliRunner
-
 from kit.project import BROKEN, MENDED, PYTEST, TASK, TESTS
+
 from trivet.cli import main
 from trivet.lab.tasks import Task, write_task
 

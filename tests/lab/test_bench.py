@@ -5,7 +5,6 @@ import signal
 import threading
 
 import pytest
-
 from kit import script
 from kit.project import BROKEN, MEND
 from lab.rig import add_task, bench, bench_line

@@ -1,7 +1,7 @@
 import pytest
-
 from kit.project import BROKEN, MENDED
 from lab.rig import HIDDEN_TESTS, add_task, own_environment
+
 from trivet.lab.grading import Grader
 from trivet.lab.tasks import overlaid, starting_files
 from trivet.workspace.checkpoints import LINK, PLAIN, File

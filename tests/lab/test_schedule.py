@@ -33,7 +33,7 @@ def test_the_total_cap_holds_and_cuts_no_counted_attempt_short(tmp_path, monkeyp
     limits = Limits(at_once=dice.randint(1, 8), total_cost=dice.uniform(1, 40))
 
     def spend(job, _task, folder, _stop):
-        bills.append(cost := min(needs[job.task], -(-job.settings.max_cost // REQUEST) * REQUEST))
+        bills.append(cost := min(needs[job.task], -(-(job.allowance or 2) // REQUEST) * REQUEST))
         outcome = outcome_of(job, folder, cost)
         (folder / "bill").write_text(str(cost))
         return outcome

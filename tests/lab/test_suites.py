@@ -2,8 +2,8 @@ import gzip
 import json
 
 import pytest
-
 from lab.rig import own_environment
+
 from trivet.errors import SetupError
 from trivet.lab.grading import Grader
 from trivet.lab.suites import open_suite

@@ -12,6 +12,16 @@ from trivet.cli.mine import mine
 
 folder_type = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 
+queue_options = options.together(
+    click.option(
+        "--url",
+        envvar="TRIVET_URL",
+        show_envvar=True,
+        metavar="URL",
+        help="The Redis that links a bench to its workers.",
+    ),
+    click.option("--queue", default="bench", metavar="NAME", help="Keeps sets of workers apart. Default: bench."),
+)
 suite_options = options.together(
     click.argument("suite", type=click.Path(exists=True, resolve_path=True, path_type=Path)),
     click.option("--out", metavar="DIR", type=folder_type, help="Keep the results here. Default: in trivet's state."),
@@ -19,10 +29,23 @@ suite_options = options.together(
     click.option(
         "--repeats", type=click.IntRange(1), default=1, metavar="N", help="Attempts at each task. Default: 1."
     ),
-    click.option("--jobs", type=click.IntRange(1, 256), default=1, metavar="N", help="Attempts at once. Default: 1."),
+    click.option(
+        "--jobs",
+        type=click.IntRange(1, 1000),
+        metavar="N",
+        help="Attempts at once. Default: 1, or one for each worker.",
+    ),
+    queue_options,
+    click.option(
+        "--patience",
+        type=click.IntRange(5, 3600),
+        default=30,
+        metavar="SECONDS",
+        help="How long a worker may be silent before its attempt is made again. Default: 30.",
+    ),
     click.option(
         "--max-total-cost",
-        type=click.FloatRange(0, min_open=True),
+        type=click.FloatRange(0, 1e9, min_open=True),
         metavar="USD",
         help="The most for all attempts together. Default: 100.",
     ),

@@ -1,6 +1,7 @@
 """What the `bench` commands do: set up, attempt, and report."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -10,12 +11,12 @@ from trivet.cli.bar import progress_bar
 from trivet.cli.output import show_json, stderr, stdout, warn
 from trivet.errors import LimitReached, SetupError
 from trivet.lab import bench
-from trivet.lab.arms import GATE, HARNESS, base_settings, make_arms
-from trivet.lab.attempt import Job
+from trivet.lab.arms import GATE, HARNESS, base_settings, is_priced, make_arms
+from trivet.lab.attempt import Job, attempt
 from trivet.lab.page import render
 from trivet.lab.report import make_report
-from trivet.lab.results import Bench, Outcome, Results
-from trivet.lab.schedule import Limits, Schedule, Void
+from trivet.lab.results import Arm, Bench, Outcome, Results
+from trivet.lab.schedule import Attempter, Limits, Schedule, Void
 from trivet.lab.suites import Suite, chosen, open_suite
 from trivet.lab.tables import kind_of, report_lines
 from trivet.records.safety import Safety
@@ -34,7 +35,10 @@ class Request:
     out: Path | None
     patterns: Sequence[str]
     repeats: int
-    jobs: int
+    jobs: int | None
+    url: str | None
+    queue: str
+    patience: int
     max_total_cost: float | None
     as_json: bool
 
@@ -45,15 +49,18 @@ def carry_out(arm_names: Sequence[str], given: dict[str, Any]) -> int:
     suite = chosen(open_suite(asked.suite), asked.patterns)
     settings = base_settings(Path.cwd(), given, warn)
     arms = make_arms(arm_names, settings)
-    limits = _limits(asked, bench.unpriced_among(arms))
+    attempter, at_once = _on_workers(asked.url, asked) if asked.url else _here(arms, asked)
+    limits = Limits(at_once, asked.max_total_cost or DEFAULT_TOTAL_COST)
     with bench.claimed(asked.out or bench.default_folder(asked.suite, settings)) as results:
         warn(f"The results are kept in {results.folder}")
-        wanted = Bench(_sound_tasks(suite, results, settings.safety, asked.jobs), arms, asked.repeats)
+        wanted = Bench(
+            _sound_tasks(suite, results, settings.safety, min(at_once, os.cpu_count() or 1)), arms, asked.repeats
+        )
         bench.enter(wanted, results)
         if unchecked := bench.without_check(wanted, results):
             warn(f"The arm {GATE} needs a --check, or one in task.toml, so it leaves out {wording.some(unchecked)}.")
         jobs = bench.jobs_of(wanted, results, asked.suite)
-        _attempt(jobs, results, limits)
+        _attempt(jobs, results, Schedule(results, limits, attempter))
         if left := bench.undone(jobs, results):
             warn(f"Not yet made: {len(left)} of {wording.counted(len(jobs), 'attempt')}. Run it again to go on.")
         show_report(results, HARNESS, as_json=asked.as_json)
@@ -72,13 +79,23 @@ def show_report(results: Results, baseline: str, *, as_json: bool) -> None:
         show_json(report)
 
 
-def _limits(asked: Request, unpriced: Sequence[str]) -> Limits:
-    if unpriced:
+def _here(arms: Mapping[str, Arm], asked: Request) -> tuple[Attempter, int]:
+    if unpriced := [name for name, arm in arms.items() if not is_priced(arm.settings)]:
         unknown = f"A model's price is not known in {wording.some(unpriced)}"
         if asked.max_total_cost:
             raise SetupError(f'{unknown}, so --max-total-cost could not hold. Give `price` under [models."SPEC"].')
         warn(f"{unknown}, so no limit on cost holds for it.")
-    return Limits(asked.jobs, asked.max_total_cost or DEFAULT_TOTAL_COST, unpriced)
+    return attempt, asked.jobs or 1
+
+
+def _on_workers(url: str, asked: Request) -> tuple[Attempter, int]:
+    from trivet.lab.remote.queue import open_queue
+    from trivet.lab.remote.sender import Sender
+
+    sender = Sender(open_queue(url, asked.queue), asked.patience)
+    if not (workers := sender.workers()):
+        warn("The attempts will wait for a `trivet worker`: there is none yet. To make them here, pass --url ''.")
+    return sender.attempt, asked.jobs or workers or 1
 
 
 def _sound_tasks(suite: Suite, results: Results, safety: Safety, at_once: int) -> tuple[str, ...]:
@@ -92,8 +109,8 @@ def _sound_tasks(suite: Suite, results: Results, safety: Safety, at_once: int) -
     return tuple(sound)
 
 
-def _attempt(jobs: Sequence[Job], results: Results, limits: Limits) -> None:
-    schedule, left = Schedule(results, limits), bench.undone(jobs, results)
+def _attempt(jobs: Sequence[Job], results: Results, schedule: Schedule) -> None:
+    left = bench.undone(jobs, results)
     try:
         with (
             progress_bar("Attempts", len(jobs), len(jobs) - len(left)) as advance,

@@ -9,10 +9,11 @@ from msgspec import structs
 from trivet.errors import SetupError
 from trivet.lab.results import Arm
 from trivet.records.plan import Role
+from trivet.records.safety import Safety
 from trivet.records.settings import Part, Settings
 from trivet.settings import adjusted, load_settings
 from trivet.settings.values import nearest
-from trivet.workflows.session import pick_spec
+from trivet.workflows.session import load_models, pick_spec
 
 LONE, GATE, HARNESS = "lone", "gate", "harness"
 NO_OTHER_ROLE = ["planner", "evaluator"]
@@ -23,8 +24,6 @@ STANDARD = (LONE, GATE, HARNESS, *REMOVALS)
 def base_settings(root: Path, flags: Mapping[str, object], warn: Callable[[str], None]) -> Settings:
     """The user's settings, less those that speak of the project at `root` and not of how to work."""
     settings = load_settings(root, flags, warn)
-    if not settings.safety.sandbox:
-        raise SetupError("A bench needs the sandbox, to keep the answers from the roles. Pass --sandbox.")
     return structs.replace(
         settings,
         model=settings.model or (None if all(map(settings.spec, settings.roles)) else pick_spec()),
@@ -35,7 +34,19 @@ def base_settings(root: Path, flags: Mapping[str, object], warn: Callable[[str],
         rubric=None,
         yes=True,
         commit=False,
+        safety=require_sandbox(settings.safety),
     )
+
+
+def require_sandbox(safety: Safety) -> Safety:
+    if not safety.sandbox:
+        raise SetupError("A bench needs the sandbox, to keep the answers from the roles. Pass --sandbox.")
+    return safety
+
+
+def is_priced(settings: Settings) -> bool:
+    """Raises SetupError for whatever can be known to be wrong with the models."""
+    return all(model.priced for model in load_models(settings, settings.roles).values())
 
 
 def make_arms(names: Sequence[str], settings: Settings) -> dict[str, Arm]:

@@ -18,7 +18,7 @@ from trivet.errors import SetupError
 from trivet.home import state_home
 from trivet.lab.grading import Grade, grade
 from trivet.lab.player import EXIT_SETUP, Order
-from trivet.lab.results import GradedRound, Outcome
+from trivet.lab.results import GradedRound, Outcome, load
 from trivet.lab.tasks import Task, files_of, read_task, safety_for, starting_files, write_files
 from trivet.log import runs
 from trivet.log.journal import FILE_NAME, Journal
@@ -32,6 +32,7 @@ from trivet.workspace.checkpoints import Checkpoints
 GRACE_SECONDS = 120  # a run that outlives its own limit on time by this much has hung
 SECONDS_TO_STOP = 20
 ERRORS_FILE = "errors.txt"
+COST_FILE = "cost.json"  # of an attempt elsewhere, until its journal arrives
 
 
 class Job(Struct, frozen=True):
@@ -41,6 +42,7 @@ class Job(Struct, frozen=True):
     settings: Settings
     lone: bool = False
     conceal: tuple[str, ...] = ()  # places that hold answers, such as the suite and the other attempts
+    allowance: float | None = None  # stands in for a higher cap on cost, when the bench's money runs low
 
 
 def attempt(job: Job, task_folder: Path, folder: Path, stop: Event | None = None) -> Outcome:
@@ -54,7 +56,10 @@ def attempt(job: Job, task_folder: Path, folder: Path, stop: Event | None = None
     with TemporaryDirectory(prefix="trivet-attempt-", ignore_cleanup_errors=True) as scratch:
         write_files(root := Path(scratch, "project"), starting_files(task_folder))
         code = _play(
-            Order(task.prompt, _for_task(job.settings, task), job.lone, conceal), root, folder, stop or Event()
+            Order(task.prompt, _for_task(job.settings, task), job.lone, conceal, job.allowance),
+            root,
+            folder,
+            stop or Event(),
         )
     errors = (folder / ERRORS_FILE).read_text(errors="replace").strip()
     if code == EXIT_SETUP or not (run := run_in(folder)):
@@ -74,11 +79,12 @@ def run_in(folder: Path) -> Path | None:
 
 def known_cost(folder: Path) -> float:
     """What the attempt in `folder` has spent, however it ended."""
+    if not (run := run_in(folder)):
+        return load(folder / COST_FILE, float) if (folder / COST_FILE).exists() else 0
     tally = Tally()
-    if run := run_in(folder):
-        with closing(Journal(run)) as journal:
-            for event in journal:
-                tally.add(event)
+    with closing(Journal(run)) as journal:
+        for event in journal:
+            tally.add(event)
     return tally.known_cost
 
 
@@ -86,7 +92,7 @@ def _for_task(settings: Settings, task: Task) -> Settings:
     return structs.replace(
         settings,
         checks=settings.checks or task.check,
-        checks_from_project=not settings.checks,
+        checks_from_project=settings.checks_from_project or not settings.checks,
         allow_test_change=(*settings.allow_test_change, *task.allow_test_change),
         safety=safety_for(task, settings.safety),
     )

@@ -3,7 +3,7 @@
 import fcntl
 import hashlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,12 +15,11 @@ from trivet.errors import SetupError
 from trivet.home import state_folder
 from trivet.lab.arms import GATE
 from trivet.lab.attempt import Job
-from trivet.lab.results import OUTCOME_FILE, Arm, Bench, Results, save
+from trivet.lab.results import OUTCOME_FILE, Bench, Results, save
 from trivet.lab.suites import Suite, admit
 from trivet.lab.tasks import read_task
 from trivet.records.safety import Safety
 from trivet.records.settings import Settings
-from trivet.workflows.session import load_models
 
 LOCK_FILE = "lock"
 
@@ -29,12 +28,6 @@ def default_folder(suite: Path, settings: Settings) -> Path:
     """The same command comes back to the same folder."""
     digest = hashlib.sha256(os.fsencode(suite) + msgspec.json.encode(settings, order="sorted")).hexdigest()
     return state_folder("bench") / f"{suite.name.partition('.')[0]}-{digest[:8]}"
-
-
-def unpriced_among(arms: Mapping[str, Arm]) -> list[str]:
-    """Raises SetupError for whatever can be known to be wrong with their models."""
-    loaded = {name: load_models(arm.settings, arm.settings.roles) for name, arm in arms.items()}
-    return [name for name, models in loaded.items() if not all(model.priced for model in models.values())]
 
 
 @contextmanager

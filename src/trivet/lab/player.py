@@ -7,9 +7,10 @@ import threading
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from trivet.errors import SetupError
+from trivet.lab.arms import is_priced
 from trivet.lab.lone import work_alone
 from trivet.models.model import ContextOverflow, ModelError
 from trivet.records.settings import Settings
@@ -25,6 +26,7 @@ class Order(Struct, frozen=True):
     settings: Settings
     lone: bool
     conceal: tuple[str, ...]
+    allowance: float | None
 
 
 class Outage(Exception):
@@ -40,7 +42,10 @@ def play(order: Order) -> None:
         except ModelError as error:
             raise Outage(str(error)) from None
 
-    with opened(Path.cwd(), order.prompt, order.settings, Frontend(), list(map(Path, order.conceal))) as stage:
+    settings = order.settings
+    if order.allowance and is_priced(settings):
+        settings = structs.replace(settings, max_cost=order.allowance)
+    with opened(Path.cwd(), order.prompt, settings, Frontend(), list(map(Path, order.conceal))) as stage:
         conclude(stage, work)
 
 

@@ -2,8 +2,8 @@
 
 import math
 import secrets
-from collections import deque
-from collections.abc import Callable, Collection, Generator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,13 +19,17 @@ from trivet.views.wording import dollars
 Attempter = Callable[[Job, Path, Path, Event], Outcome]
 
 MOST_VOIDS_IN_A_ROW = 3
+MOST_LOSSES = 3  # of one job, which may itself be what kills its workers
+
+
+class Lost(SetupError):
+    """The attempt was cut off through no fault of its own, so it is made again."""
 
 
 @dataclass(frozen=True)
 class Limits:
     at_once: int = 1
     total_cost: float = math.inf
-    unpriced: Collection[str] = ()  # arms with a model whose price is unknown
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class Schedule:
         self._results, self._limits, self._attempter = results, limits, attempter
         self._dearest = 0.0  # of the attempts so far
         self._running: dict[Future[Outcome], tuple[Job, float]] = {}  # with each one's share
+        self._losses = Counter[Path]()
         self._stop = Event()
         for folder in results.folder.glob("attempts/*/*/*"):
             if not (folder / OUTCOME_FILE).exists():
@@ -83,12 +88,9 @@ class Schedule:
         share = min(job.settings.cost_cap, max(free / free_slots, 2 * self._dearest))
         return share if share <= free else 0 if self._running else free
 
-    def _is_short(self, job: Job, share: float) -> bool:
-        return share < job.settings.cost_cap and job.arm not in self._limits.unpriced
-
     def _attempt(self, job: Job, share: float) -> Outcome:
-        folder, is_short = self._folder_of(job), self._is_short(job, share)
-        given = structs.replace(job, settings=structs.replace(job.settings, max_cost=share)) if is_short else job
+        folder, is_short = self._folder_of(job), share < job.settings.cost_cap
+        given = structs.replace(job, allowance=share) if is_short else job
         outcome = self._attempter(given, self._results.task_folder(job.task), folder, self._stop)
         if is_short and self._cost_of(outcome) >= share:
             raise LimitReached
@@ -99,13 +101,13 @@ class Schedule:
         job, _ = self._running.pop(future)
         try:
             outcome = future.result()
-        except SetupError as error:
-            self._spend(self._abandon(self._folder_of(job)))
+        except (SetupError, LimitReached) as error:
+            self._spend(self._abandon(folder := self._folder_of(job)))
+            self._losses[folder] += isinstance(error, Lost)
+            if isinstance(error, LimitReached | Lost) and self._losses[folder] < MOST_LOSSES:
+                waiting.appendleft(job)
+                return None
             return Void(job, str(error))
-        except LimitReached:
-            self._spend(self._abandon(self._folder_of(job)))
-            waiting.appendleft(job)
-            return None
         self._spend(self._cost_of(outcome))
         return outcome
 

@@ -103,6 +103,8 @@ def write_files(folder: Path, files: Files) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, file in files.items():
         path = folder / name
+        if Path(os.path.realpath(path)) != folder.resolve() / name:
+            raise SetupError(f"{name!r} leads through a link, or out of its folder.")
         path.parent.mkdir(parents=True, exist_ok=True)
         if stat.S_ISLNK(file.mode):
             path.symlink_to(os.fsdecode(file.content))

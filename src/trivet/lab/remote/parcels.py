@@ -1,0 +1,95 @@
+"""What travels between a bench and its workers."""
+
+import io
+import stat
+import zipfile
+from importlib.metadata import version
+from pathlib import Path, PurePosixPath
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from trivet.errors import SetupError
+from trivet.lab.attempt import Job
+from trivet.lab.results import Outcome
+from trivet.lab.tasks import TASK_FILE, Files, read_files, write_files
+from trivet.workflows.session import SCRATCH
+
+T = TypeVar("T")
+
+LARGEST_BYTES = 200_000_000  # encoded twice, this still fits in one of Redis's strings
+VERSION = version("trivet")
+TASK_PARTS = ("workspace", "grader", "solution")
+
+
+class Assignment(Struct, frozen=True):
+    version: str
+    job: Job
+    files: Files  # the task's folder
+    patience: Annotated[float, Meta(gt=0)]  # seconds of silence after which each end gives the other up
+
+
+class Pulse(Struct, frozen=True):
+    beat: int
+    cost: Annotated[float, Meta(ge=0)]
+
+
+class Delivery(Struct, frozen=True):
+    ending: Outcome | str  # or why the attempt does not count
+    state: bytes = b""  # the run's journal and checkpoints, zipped
+
+
+def decoded(data: object, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(data, kind)
+    except msgspec.ValidationError as error:
+        raise SetupError(f"What came through Redis is no message of trivet's: {error}.") from None
+
+
+def pack_task(folder: Path) -> Files:
+    files = {path: file for path, file in read_files(folder).items() if _is_of_a_task(path, file.mode)}
+    _require_small(sum(len(file.content) for file in files.values()))
+    return files
+
+
+def unpack_task(files: Files, folder: Path) -> None:
+    if stray := next((path for path, file in files.items() if not _is_of_a_task(path, file.mode)), None):
+        raise SetupError(f"{stray!r} has no place in a task's folder.")
+    write_files(folder, files)
+
+
+def pack_state(folder: Path) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for path in folder.glob("state/workspaces/**/*"):
+            if SCRATCH not in (name := path.relative_to(folder)).parts:
+                archive.write(path, name)
+        _require_small(sum(member.file_size for member in archive.infolist()))
+    return buffer.getvalue()
+
+
+def unpack_state(state: bytes, folder: Path) -> None:
+    """zipfile makes no links, and keeps every name inside the folder."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(state)) as archive:
+            members = [member for member in archive.infolist() if member.filename.startswith("state/")]
+            _require_small(sum(member.file_size for member in members))
+            archive.extractall(folder, members)
+    except zipfile.BadZipFile as error:
+        raise SetupError(f"The run came back damaged: {error}.") from None
+
+
+def _is_of_a_task(path: str, mode: int) -> bool:
+    """The parts themselves must not be links, since they are followed."""
+    parts = PurePosixPath(path).parts
+    if path == TASK_FILE:
+        return stat.S_ISREG(mode)
+    return len(parts) > 1 and parts[0] in TASK_PARTS and ".." not in parts and "\0" not in path
+
+
+def _require_small(size: int) -> None:
+    if size > LARGEST_BYTES:
+        raise SetupError(
+            f"{size // 10**6} MB is too much to send: the limit is {LARGEST_BYTES // 10**6} MB. Drop --url."
+        )
