@@ -10,7 +10,8 @@ from markupsafe import Markup
 
 Point = tuple[float, float]
 
-WIDTH, HEIGHT = 420, 220
+WIDTH, HEIGHT = 420, 240
+HEADROOM = 26  # which leather leaves for a legend
 MOST_STEPS = 5  # along an axis
 MOST_POINTS = 200  # of one series
 MOST_DOTS = 30  # a longer line has none
@@ -51,7 +52,7 @@ def chart(title: str, series: Mapping[str, Sequence[Point]], x: Axis, y: Axis, *
         shape.legend_to_svg = lambda *_: ()  # the page sets the legend in HTML, where it can wrap
         figure.add_series(leather.Series(points), shape)
     ends = "; ".join(f"{name}: {y.label(points[-1][1])} at {x.label(points[-1][0])}" for name, points in drawn.items())
-    svg = ElementTree.Element("svg", {"viewBox": f"0 0 {WIDTH} {HEIGHT}", "role": "img"})
+    svg = ElementTree.Element("svg", {"viewBox": f"0 {HEADROOM} {WIDTH} {HEIGHT - HEADROOM}", "role": "img"})
     svg.set("aria-label", f"{title}. {ends}")
     svg.append(figure.to_svg_group(WIDTH, HEIGHT))
     groups = (group for group in svg.iter("g") if group.get("class", "").startswith("series"))

@@ -1,12 +1,14 @@
 """Criteria, checks and tests by round, and the moments at which each failed and was fixed."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
+from trivet.records.browsing import REPLAY
 from trivet.records.checks import GateResult
 from trivet.views.outcomes import check_outcomes
+from trivet.views.page.rounds import Round
 from trivet.views.pairing import Failure
 from trivet.views.result import Account, failing_tests
 
@@ -46,9 +48,9 @@ class Column:
         self.checks = [check for check in check_outcomes(gate.results, gate.problems) if check.origin != "model"]
 
 
-def tabulate(columns: Mapping[int, Column], sprints: Mapping[int, int], account: Account) -> tuple[Grid, list[Failure]]:
-    """`sprints` gives each round's. Of the tests, only those with something to tell get a row."""
-    criteria = _criteria(sprints, account)
+def tabulate(columns: Mapping[int, Column], rounds: Sequence[Round], account: Account) -> tuple[Grid, list[Failure]]:
+    """Of the tests, only those with something to tell get a row."""
+    criteria = _criteria([played for played in rounds if played.receipt], account)
     checks: dict[str, Row] = {}
     for number, column in columns.items():
         for check in column.checks:
@@ -72,15 +74,24 @@ def moments(failures: Iterable[Failure]) -> list[Moment]:
     return [Moment(together, *span) for span, together in names.items()]
 
 
-def _criteria(sprints: Mapping[int, int], account: Account) -> list[Row]:
+def _criteria(rounds: Sequence[Round], account: Account) -> list[Row]:
+    """A replay tells of an earlier sprint's criterion, so it goes in that one's row."""
     rows: dict[str, Row] = {}
-    several = len(set(sprints.values())) > 1
-    for number, sprint in sprints.items():
-        for criterion in account.criteria(sprint, number):
-            name = f"{sprint}.{criterion.id}" if several else criterion.id
+    once_broken: dict[str, Row] = {}
+    several = len({played.sprint for played in rounds}) > 1
+    for played in rounds:
+        if played.tried and not played.tried.failure:
+            for held in once_broken.keys() - {broken.recording.id for broken in played.tried.breaks}:
+                once_broken[held].cells[played.number] = "passed"
+        for criterion in account.criteria(played.sprint, played.number):
+            name = f"{played.sprint}.{criterion.id}" if several else criterion.id
+            if replay := criterion.id.startswith(REPLAY):
+                name = criterion.id.removeprefix(REPLAY).replace(":", ".", 1)
             row = rows.setdefault(name, Row(name, criterion.text, {}))
+            if replay:
+                once_broken[criterion.id] = row
             if criterion.passed is not None:
-                row.cells[number] = _word(criterion.passed)
+                row.cells[played.number] = _word(criterion.passed)
     return list(rows.values())
 
 
@@ -88,7 +99,7 @@ def _failures(row: Row) -> Iterator[Failure]:
     failure = None
     for number, outcome in row.cells.items():
         if outcome == "failed" and not failure:
-            yield (failure := Failure(row.name, number, ""))
+            yield (failure := Failure(f"{row.name}: {row.about}" if row.about else row.name, number, ""))
         elif outcome == "passed" and failure:
             failure.fixed_in, failure = number, None
 

@@ -23,7 +23,7 @@ from trivet.views.page.run import TEMPLATES, RunPage
 from trivet.views.shapes import without_likely_secrets
 
 RUNS_A_PAGE = 50
-CALLS_A_REQUEST = 10_000
+CALLS_A_REQUEST = 4_000
 FOLLOWED_RUNS = 4
 OWN_NAMES = ("127.0.0.1", "localhost")
 HEADERS = {

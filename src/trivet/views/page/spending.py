@@ -13,6 +13,7 @@ from trivet.views.page.charts import Axis, Chart, Point, chart
 
 Post = tuple[str, str]  # a phase, and who is at work in it
 
+PHASES = ("Plan", "Contract", "Build", "Checks", "Judge")
 UNITS = (("h", 3600), ("m", 60), ("s", 1))
 
 
@@ -47,7 +48,8 @@ class Spending:
                 self._tokens[post[1]].append((self._clock, event.reply.usage.input_tokens))
 
     def shares(self) -> list[Share]:
-        return [Share(*post, seconds, self._tallies[post].usage) for post, seconds in self._seconds.items()]
+        posts = sorted(self._seconds, key=lambda post: PHASES.index(post[0]))
+        return [Share(*post, self._seconds[post], self._tallies[post].usage) for post in posts]
 
     def cost_chart(self) -> Chart | None:
         title = "Cost so far" if self._whole.usage.cost_usd else "Cost so far, where the price is known"

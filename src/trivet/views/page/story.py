@@ -75,7 +75,7 @@ class Story:
             case ev.Contracted():
                 self._contracts.setdefault(event.number, Contract()).criteria = event.criteria
                 self._sprint = event.number + 1
-            case ev.Baselined(number=1, baseline=baseline):
+            case ev.Baselined(number=1, baseline=baseline) if baseline.results:
                 self._columns[START] = Column(GateResult(baseline.tree, "green", baseline.results))
             case ev.Gated():
                 self._columns[event.number] = Column(event.result)
@@ -84,8 +84,8 @@ class Story:
 
     def tell(self, *, active: bool) -> Telling:
         result, settings = self._account.result(active=active), self._account.settings
-        sprints = {number: played.sprint for number, played in self.rounds.all.items() if played.receipt}
-        table, failures = tabulate(self._columns, sprints, self._account)
+        rounds = list(self.rounds.all.values())
+        table, failures = tabulate(self._columns, rounds, self._account)
         heard = set(self._roles.values())
         return Telling(
             result=result,
@@ -95,7 +95,7 @@ class Story:
             plan=self._plan,
             rubric=settings.rubric,
             contracts=self._contracts,
-            rounds=list(self.rounds.all.values()),
+            rounds=rounds,
             grid=table,
             moments=moments(result.failures if self._agents else failures),
             shares=self.spending.shares(),

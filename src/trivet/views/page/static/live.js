@@ -63,12 +63,14 @@ async function refresh() {
 }
 
 async function follow(step) {
+  const began = performance.now();
   try {
     if (step === fetchParts || !document.hidden) await step();
     connection.textContent = "";
   } catch (error) {
     connection.textContent = error instanceof TypeError ? "Not live: trivet ui has stopped." : error.message;
   }
-  setTimeout(follow, TICK, refresh);
+  // A very long run is slow to draw, and must leave the machine to the run itself.
+  setTimeout(follow, Math.max(TICK, step === refresh ? 4 * (performance.now() - began) : 0), refresh);
 }
 follow(fetchParts);
