@@ -67,7 +67,7 @@ class Ours:
         self.channel.send("ann", text, to="bob")
 
     def receive(self):
-        self.messages = self.channel.receive("bob", wait=60).messages
+        self.messages = self.channel.receive("bob", wait=3600).messages
         return [message.text for message in self.messages]
 
     def acknowledge(self):

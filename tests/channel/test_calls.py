@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from trivet.channel import Receipt
+from trivet.channel import Acknowledgement, Receipt
 from trivet.channel.messages import MAX_TEXT_BYTES, PAGE_BYTES, encode
 from trivet.errors import SetupError
 
@@ -22,8 +22,8 @@ def test_a_message_comes_again_until_acknowledged(team):
     first = team.send("ann", "one", to="bob").id
     team.send("ann", "twö\r\n二\0")
     assert texts(team.receive("bob")) == texts(team.receive("bob")) == ["one", "twö\r\n二\0"]
-    assert team.acknowledge("bob", first) == 1
-    assert team.acknowledge("bob", first) == 0
+    assert team.acknowledge("bob", first) == Acknowledgement(1)
+    assert team.acknowledge("bob", first) == Acknowledgement(0)
     assert texts(team.receive("bob")) == ["twö\r\n二\0"]
     assert unread(team) == {"ann": 0, "bob": 1}
 
@@ -50,19 +50,35 @@ def test_a_name_is_one_plain_word(team, name):
 def test_an_acknowledgement_never_passes_over_a_message_that_was_not_shown(team):
     ids = [team.send("ann", text).id for text in "abcd"]
     own = team.send("bob", "reply").id
-    assert team.acknowledge("bob", own) == 0
+    assert team.acknowledge("bob", own).acknowledged == 0
     team.receive("bob", limit=1)
     team.receive("bob", peek=True)
-    assert team.acknowledge("bob", ids[2]) == 2
+    assert team.acknowledge("bob", ids[2], show=pytest.fail).acknowledged == 2
     with pytest.raises(SetupError, match="no message has the id"):
         team.acknowledge("bob", "nonsense")
     assert texts(team.receive("bob")) == ["b", "d"]
-    assert team.acknowledge("bob", own) == 2
+    assert team.acknowledge("bob", own) == Acknowledgement(2)
 
 
-def test_with_no_record_of_what_was_shown_an_id_vouches_only_for_its_senders_earlier_messages(team):
+def test_an_id_from_a_search_covers_that_message_alone_and_says_what_is_left(team):
+    for text in "abc":
+        team.send("ann", text)
+    done = team.acknowledge("bob", team.replay(query="c").messages[0].id)
+    assert (done.acknowledged, "stay unread: 2" in done.note) == (1, True)
+    assert texts(team.receive("bob")) == ["a", "b"]
+
+
+def test_an_acknowledgement_can_show_the_senders_earlier_messages_and_only_then_covers_them(team):
+    def closed_pipe(_):
+        raise BrokenPipeError
+
     ids = [team.send(sender, text).id for sender, text in [("ann", "a"), ("cy", "b"), ("ann", "c"), ("ann", "d")]]
-    assert team.acknowledge("bob", ids[2]) == 2
+    with pytest.raises(BrokenPipeError):
+        team.acknowledge("bob", ids[2], show=closed_pipe)
+    assert unread(team)["bob"] == 4
+    shown = []
+    assert team.acknowledge("bob", ids[2], show=shown.append).acknowledged == 2
+    assert [message.text for message in shown] == ["a"]
     assert texts(team.receive("bob")) == ["b", "d"]
 
 
@@ -115,8 +131,8 @@ def test_pages_are_bounded_in_bytes_and_the_largest_message_arrives_whole(team):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("é" * (MAX_TEXT_BYTES // 2) + "x", "4 MiB"), ("", "empty"), ("caf\udce9", "UTF-8")],
-    ids=["large", "empty", "undecodable"],
+    [("é" * (MAX_TEXT_BYTES // 2) + "x", "4 MiB"), ("", "empty"), ("caf\udce9", "UTF-8"), ("\0" * (2 << 20), "JSON")],
+    ids=["large", "empty", "undecodable", "escaped"],
 )
 def test_bad_text_is_refused(team, text, cause):
     with pytest.raises(SetupError, match=cause):
@@ -141,7 +157,7 @@ def test_a_wait_ends_with_the_members_own_message(machine, team):
         team.send("ann", "your turn")
         page = waiting.result(timeout=30)
     assert texts(page) == ["your turn"]
-    assert team.acknowledge("bob", page.messages[0].id) == 1
+    assert team.acknowledge("bob", page.messages[0].id) == Acknowledgement(1)
     assert team.receive("bob", wait=0.05).messages == []
 
 

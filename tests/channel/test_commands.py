@@ -42,6 +42,16 @@ def test_the_calls_as_commands(machine):
     assert "bob: 0 unread" in command(machine, "status").stdout
 
 
+@pytest.mark.parametrize("flags", [(), ("--json",)])
+def test_ack_prints_what_it_covers_unseen_and_counts_what_it_leaves(machine, team, flags):
+    ids = [team.send(sender, text).id for sender, text in [("ann", "early"), ("cy", "other"), ("ann", "named")]]
+    done = command(machine, "ack", "--as", "bob", ids[2], *flags)
+    assert "early" in (done.stderr if flags else done.stdout)
+    assert "stay unread: 1" in done.stderr
+    assert not flags or json.loads(done.stdout)["acknowledged"] == 2
+    assert [message.text for message in team.receive("bob").messages] == ["other"]
+
+
 def test_a_replay_with_a_limit_is_not_cut_short_at_a_tools_page(machine, team):
     for _ in range(4):
         team.send("ann", "x" * 50_000)

@@ -1,4 +1,5 @@
 import json
+import time
 
 from trials.channel_kit import McpClient
 
@@ -26,11 +27,13 @@ def test_an_agent_learns_the_protocol_and_follows_it(machine, team):
             ("send", {"text": "hi", "receipt": {"result": "passed"}}, "receipt"),
             ("send", {}, "text"),
             ("receive", {"limit": -1}, "1 or more"),
-            ("shout", {}, "send, receive"),
         ]:
             refusal = cy.ask("tools/call", name=tool, arguments=arguments)
             assert refusal["isError"]
             assert cause in refusal["content"][0]["text"]
+        cy.tell("tools/call", "unknown", name="shout")
+        error = json.loads(cy.process.stdout.readline())["error"]
+        assert (error["code"], "send, receive" in error["message"]) == (-32602, True)
     assert len(team.replay().messages) == 2
 
 
@@ -58,6 +61,27 @@ def test_an_abandoned_wait_loses_nothing_and_holds_up_nothing(machine, team):
         bob.process.stdin.close()
         assert bob.process.wait(timeout=25) == 0
     assert message["text"] == "after you gave up"
+
+
+def test_what_reaches_an_abandoned_wait_does_not_count_as_shown(machine, team):
+    with McpClient(machine, "bob") as bob:
+        bob.tell("tools/call", "abandoned", name="receive", arguments={"wait": 50})
+        bob.call("status")
+        bob.tell("notifications/cancelled", requestId="abandoned")
+        bob.call("status")
+        team.send("ann", "unseen " * 2000)  # too long for the pipe, so the wait reads the inbox
+        time.sleep(0.3)
+        done = bob.call("acknowledge", id=bob.call("send", text="my own")["id"])
+    assert (done["acknowledged"], "stay unread: 1" in done["note"]) == (0, True)
+
+
+def test_the_reply_with_the_largest_message_is_one_that_the_typescript_sdk_reads(machine, team):
+    team.send("ann", text := '"' * (4 << 20))
+    with McpClient(machine, "bob") as bob:
+        bob.tell("tools/call", "large", name="receive")
+        line = bob.process.stdout.readline()
+    assert len(line) < 10 << 20
+    assert json.loads(line)["result"]["structuredContent"]["messages"][0]["text"] == text
 
 
 def test_a_second_server_under_one_name_is_refused_until_the_first_crashes(machine):

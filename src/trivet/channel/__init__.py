@@ -2,6 +2,6 @@
 
 from trivet.channel.address import Address
 from trivet.channel.channel import Channel
-from trivet.channel.messages import Member, Message, Page, Receipt, Sent, Status
+from trivet.channel.messages import Acknowledgement, Member, Message, Page, Receipt, Sent, Status
 
-__all__ = ["Address", "Channel", "Member", "Message", "Page", "Receipt", "Sent", "Status"]
+__all__ = ["Acknowledgement", "Address", "Channel", "Member", "Message", "Page", "Receipt", "Sent", "Status"]

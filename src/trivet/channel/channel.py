@@ -15,10 +15,10 @@ from trivet.channel.address import Address
 from trivet.channel.claims import hold
 from trivet.channel.index import history
 from trivet.channel.messages import (
-    MAX_TEXT_BYTES,
     PAGE_BYTES,
     PAGE_MESSAGES,
     Acknowledged,
+    Acknowledgement,
     Joined,
     Message,
     Page,
@@ -26,6 +26,7 @@ from trivet.channel.messages import (
     Said,
     Sent,
     Status,
+    check_text,
     decode,
     paginate,
 )
@@ -35,6 +36,8 @@ from trivet.errors import SetupError
 KEEP = 10_000
 IDS_PER_ACKNOWLEDGEMENT = 1000
 LONGEST_SLEEP = 3600.0
+# A reader that keeps up with a flood a few messages at a time takes the lock from its writers at every step.
+GATHER_SECONDS = 0.002
 
 Verifier = Callable[[], Receipt]
 
@@ -52,6 +55,7 @@ class Channel:
         self._store = Store(address, keep)
         self._index = self._store.index
         self._members: set[str] = set()  # nobody leaves, so this is never wrong, only incomplete
+        self._gather_until = 0.0  # after a page from a flood, the next wait lets some more messages gather
         self._serials = itertools.count(int.from_bytes(os.urandom(6)))
 
     def __enter__(self) -> Self:
@@ -81,7 +85,7 @@ class Channel:
         self, sender: str, text: str, *, to: str | None = None, key: str | None = None, verify: bool = False
     ) -> Sent:
         """Append a message for `to`, or for everyone else. A sender's repeats of one `key` are stored once."""
-        _check_text(text)
+        check_text(text)
         self.join(sender)
         if to is not None and to not in self._members:
             with self._store.turn():
@@ -113,9 +117,13 @@ class Channel:
             raise SetupError("a wait is 0 seconds or more.")
         self.join(member)
         deadline = time.monotonic() + wait
+        if wait and (pause := self._gather_until - time.monotonic()) > 0:
+            time.sleep(min(pause, wait))
         while True:
             self._store.catch_up(listen=wait > 0)
             page = paginate(self._index.unread(member), limit, room)
+            flood = len(page.messages) > 1 and not page.more
+            self._gather_until = time.monotonic() + GATHER_SECONDS if flood else 0
             if not peek:
                 self._index.note_shown(member, page.messages[-1].id if page.messages else None)
             if page.messages or (left := deadline - time.monotonic()) <= 0:
@@ -124,20 +132,35 @@ class Channel:
             if message := self._lone_arrival(member):
                 return Page([message])
 
-    def acknowledge(self, member: str, id: str) -> int:
-        """Mark `id`, and the earlier messages that the member was shown, as dealt with. Returns how many that is."""
+    def acknowledge(self, member: str, id: str, *, show: Callable[[Message], None] | None = None) -> Acknowledgement:
+        """Mark `id`, and the earlier messages that `receive` has shown to the member on this machine, as dealt with.
+
+        A member that never called `receive` here has the id from elsewhere. Its sender's earlier messages are then
+        passed to `show`, and covered too. Other senders' are not: machines can hold those in different orders.
+        """
         self.join(member)
         with self._store.log.lock:
             self._index.update()
         if not self._index.find(id):
             self._store.catch_up()
-        covered = self._covered(member, *self._locate(id))
+        position, named = self._locate(id)
+        unread, shown = self._index.unread_through(member, position), self._index.shown(member)
+        covered = []
+        show = show if shown is None and named.is_for(member) else None
+        for other, other_id in unread:
+            if other <= (shown or 0) or other == position:
+                covered.append(other_id)
+            elif show and (earlier := self._locate(other_id)[1]).sender == named.sender:
+                show(earlier)
+                covered.append(other_id)
         for start in range(0, len(covered), IDS_PER_ACKNOWLEDGEMENT):
             with self._store.turn():
                 event = Acknowledged(member, covered[start : start + IDS_PER_ACKNOWLEDGEMENT])
                 self._store.append(self._new_id(), event)
         self._store.trim(self._store.log.lock)
-        return len(covered)
+        left = len(unread) - len(covered)
+        note = f"Earlier messages that you were not shown stay unread: {left}. Use receive." if left else ""
+        return Acknowledgement(len(covered), note)
 
     def replay(
         self, *, after: str | None = None, limit: int = PAGE_MESSAGES, query: str | None = None, room: int = PAGE_BYTES
@@ -187,14 +210,6 @@ class Channel:
         with hold(self.address, _id_of(role, member), f"another {role} is running as {member}"):
             yield
 
-    def _covered(self, member: str, position: int, named: Message) -> list[str]:
-        unread = self._index.unread_through(member, position)
-        if (shown := self._index.shown(member)) is not None:
-            return [id for other, id in unread if other <= shown or other == position]
-        # The member read elsewhere, perhaps in another order. But no machine shows a message before its sender's
-        # earlier ones.
-        return [id for _, id in unread if named.is_for(member) and self._locate(id)[1].sender == named.sender]
-
     def _new_id(self) -> str:
         """Ids that rise with time keep the index's writes on its last page."""
         return f"m{time.time_ns() >> 20:x}{next(self._serials):012x}"
@@ -236,19 +251,6 @@ class Channel:
 def check_name(member: str) -> None:
     if not re.fullmatch(r"\w[\w.-]{0,63}", member):
         raise SetupError(f"{member[:80]!r} cannot be a member's name. Use up to 64 letters, digits, '_', '.' or '-'.")
-
-
-def _check_text(text: str) -> None:
-    if not text:
-        raise SetupError("the message is empty.")
-    if len(text) <= MAX_TEXT_BYTES and text.isascii():
-        return
-    if len(text) > MAX_TEXT_BYTES or len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
-        raise SetupError(f"the message is over the limit of {MAX_TEXT_BYTES >> 20} MiB. Send the path of a file.")
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise SetupError("the message is not valid UTF-8. Convert it, or send the path of a file.") from None
 
 
 def _check_limit(limit: int) -> None:

@@ -4,7 +4,20 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from trivet.channel.messages import Acknowledged, Event, Joined, Member, Message, Said, decode, decode_said, encode
+from trivet.channel.messages import (
+    Acknowledged,
+    Addressed,
+    Envelope,
+    Joined,
+    Member,
+    Message,
+    Said,
+    Skimmed,
+    decode,
+    decode_said,
+    encode,
+    skim,
+)
 from trivet.log.shared import SharedStream
 
 SCHEMA = (
@@ -31,7 +44,7 @@ class Index:
         with self._log.transaction() as db:
             # In slices, so that a long history is never in memory at once.
             for _, rows in groupby(self._log.read(self.position), lambda row: row[0] >> 10):
-                self._apply(db, [(position, decode(body)) for position, body in rows])
+                self._apply(db, [(position, skim(body)) for position, body in rows])
             db.execute("UPDATE progress SET position = ?", (end,))
         self.position = end
 
@@ -66,9 +79,10 @@ class Index:
                 update = "UPDATE members SET shown = max(?, coalesce(shown, 0)) WHERE name = ?"
                 self._log.execute(update, (position, member))
 
-    def _apply(self, db: sqlite3.Connection, events: list[tuple[int, Event]]) -> None:
-        said = [(position, event.message) for position, event in events if isinstance(event, Said)]
-        db.executemany("INSERT OR IGNORE INTO messages VALUES (?, ?)", [(m.id, position) for position, m in said])
+    def _apply(self, db: sqlite3.Connection, events: list[tuple[int, Skimmed]]) -> None:
+        said = [(position, event.message) for position, event in events if isinstance(event, Addressed)]
+        positions = {message.id: position for position, message in said}
+        db.execute("INSERT OR IGNORE INTO messages SELECT key, value FROM json_each(?)", (encode(positions).decode(),))
         for (member,) in db.execute("SELECT name FROM members").fetchall():
             _deliver(db, member, iter(said))
         for _, event in events:
@@ -88,9 +102,10 @@ def history(log: SharedStream, after: int = 0, through: float = float("inf")) ->
             yield position, event.message
 
 
-def _deliver(db: sqlite3.Connection, member: str, messages: Iterator[tuple[int, Message]]) -> None:
-    rows = ((member, position) for position, message in messages if message.is_for(member))
-    _count(db, member, db.executemany("INSERT INTO inbox VALUES (?, ?)", rows).rowcount)
+def _deliver(db: sqlite3.Connection, member: str, messages: Iterator[tuple[int, Envelope]]) -> None:
+    if positions := [position for position, message in messages if message.is_for(member)]:
+        insert = "INSERT INTO inbox SELECT ?, value FROM json_each(?)"
+        _count(db, member, db.execute(insert, (member, encode(positions).decode())).rowcount)
 
 
 def _count(db: sqlite3.Connection, member: str, change: int) -> None:

@@ -7,7 +7,10 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, field
 
+from trivet.errors import SetupError
+
 MAX_TEXT_BYTES = 4 << 20
+MAX_JSON_BYTES = 9 << 20  # within what MCP clients accept as one reply; a control character takes six bytes
 PAGE_BYTES = 64 << 10  # within what agent CLIs accept as one tool result
 PAGE_MESSAGES = 500
 
@@ -21,21 +24,29 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
     reason: str = ""
 
 
-class Message(Struct, frozen=True, omit_defaults=True):
+class Envelope(Struct, frozen=True, omit_defaults=True):
     id: str
     sender: str = field(name="from")
     to: str | None  # None: everyone else
-    text: str
-    time: datetime
-    receipt: Receipt | None = None
 
     def is_for(self, member: str) -> bool:
         return self.to == member if self.to else self.sender != member
 
 
+class Message(Envelope, frozen=True):
+    text: str
+    time: datetime
+    receipt: Receipt | None = None
+
+
 class Sent(Struct, frozen=True, omit_defaults=True):
     id: str
     receipt: Receipt | None = None
+    note: str = ""
+
+
+class Acknowledgement(Struct, frozen=True, omit_defaults=True):
+    acknowledged: int
     note: str = ""
 
 
@@ -62,6 +73,12 @@ class Said(Struct, tag="said", array_like=True):
     message: Message
 
 
+class Addressed(Struct, tag="said", array_like=True):
+    """A `Said` as the index reads it, without the cost of its text."""
+
+    message: Envelope
+
+
 class Joined(Struct, tag="joined", array_like=True):
     member: str
 
@@ -74,10 +91,27 @@ class Acknowledged(Struct, tag="acknowledged", array_like=True):
 
 
 Event = Said | Joined | Acknowledged
+Skimmed = Addressed | Joined | Acknowledged
 
 encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder(Event).decode
+skim = msgspec.json.Decoder(Skimmed).decode
 decode_said = msgspec.json.Decoder(Said).decode
+
+
+def check_text(text: str) -> None:
+    if not text:
+        raise SetupError("the message is empty.")
+    if len(text) <= PAGE_BYTES and text.isascii():
+        return
+    if len(text) > MAX_TEXT_BYTES or len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
+        raise SetupError(f"the message is over the limit of {MAX_TEXT_BYTES >> 20} MiB. Send the path of a file.")
+    try:
+        size = len(encode(text))
+    except UnicodeEncodeError:
+        raise SetupError("the message is not valid UTF-8. Convert it, or send the path of a file.") from None
+    if size > MAX_JSON_BYTES:
+        raise SetupError(f"as JSON, the message is over {MAX_JSON_BYTES >> 20} MiB. Send the path of a file.")
 
 
 def paginate(messages: Iterable[Message], limit: int, room: int = PAGE_BYTES) -> Page:

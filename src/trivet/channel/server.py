@@ -10,7 +10,7 @@ from typing import Any
 import anyio
 import anyio.to_thread
 import msgspec
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
@@ -21,6 +21,9 @@ from trivet.channel.waking import keep_waking_codex
 from trivet.errors import SetupError
 
 RETRY_SECONDS = 5
+# The TypeScript SDK drops a server whose reply passes 10 MiB. A result's copy as text can be twice its size.
+COPIED_BYTES = 3 << 20
+NOT_COPIED = "This result is too large to repeat as text. Read its structured content, or use `trivet channel`."
 INSTRUCTIONS = (
     "You are {name} on a durable log that you share with other agents and people. "
     "The cycle: receive, act, send, acknowledge, and receive again with a wait."
@@ -61,16 +64,20 @@ class ChannelServer:
     async def _call_tool(self, _: object, request: types.CallToolRequestParams) -> types.CallToolResult:
         if self._wakes_codex and (thread := (request.meta or {}).get("threadId")):
             self._follow_codex(str(thread))
+        if request.name not in TOOLS:
+            raise MCPError(types.INVALID_PARAMS, f"there is no such tool. The tools: {', '.join(TOOLS)}.")
+        gone = threading.Event()
         try:
-            if request.name not in TOOLS:
-                raise SetupError(f"there is no such tool. The tools: {', '.join(TOOLS)}.")
             tool = msgspec.convert(request.arguments or {}, TOOLS[request.name], strict=False)
             limiter = self._sends if isinstance(tool, Send) else None
             # An abandoned wait ends by itself, and has consumed nothing.
-            result = await anyio.to_thread.run_sync(self._run, tool, abandon_on_cancel=True, limiter=limiter)
+            result = await anyio.to_thread.run_sync(self._run, tool, gone, abandon_on_cancel=True, limiter=limiter)
         except (SetupError, msgspec.ValidationError) as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
-        text = types.TextContent(text=encode(result).decode())
+        finally:
+            gone.set()
+        copy = encode(result)
+        text = types.TextContent(text=copy.decode() if len(copy) <= COPIED_BYTES else NOT_COPIED)
         return types.CallToolResult(content=[text], structured_content=msgspec.to_builtins(result))
 
     def _follow_codex(self, thread: str) -> None:
@@ -79,13 +86,13 @@ class ChannelServer:
             arguments = self._open_channel, self._name, lambda: self._codex_thread
             threading.Thread(target=keep_waking_codex, args=arguments, daemon=True).start()
 
-    def _run(self, tool: Tool) -> msgspec.Struct:
+    def _run(self, tool: Tool, gone: threading.Event) -> msgspec.Struct:
         try:
             channel = self._idle.pop()
         except IndexError:
             channel = self._open_channel()
         try:
-            return tool.run(Caller(channel, self._name, self._max_wait))
+            return tool.run(Caller(channel, self._name, self._max_wait, gone))
         finally:
             self._idle.append(channel)
 

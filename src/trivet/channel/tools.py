@@ -1,11 +1,12 @@
 """The channel's five calls as an agent sees them. Each class is a tool: its name, description and arguments."""
 
+from threading import Event
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from trivet.channel.channel import Channel
-from trivet.channel.messages import MAX_TEXT_BYTES, PAGE_MESSAGES, Page, Sent, Status
+from trivet.channel.messages import MAX_TEXT_BYTES, PAGE_MESSAGES, Acknowledgement, Page, Sent, Status
 
 Limit = Annotated[int | None, Meta(description="At most this many messages.")]
 
@@ -14,6 +15,7 @@ class Caller(Struct, frozen=True):
     channel: Channel
     name: str
     max_wait: float
+    gone: Event  # set when the client gives the call up
 
 
 class Tool(Struct, forbid_unknown_fields=True):
@@ -52,12 +54,9 @@ class Receive(Tool):
     limit: Limit = None
 
     def run(self, caller: Caller) -> Page:
-        wait = min(self.wait or 0, caller.max_wait)
-        return caller.channel.receive(caller.name, wait=wait, limit=self.limit or PAGE_MESSAGES)
-
-
-class Acknowledgement(Struct):
-    acknowledged: int
+        if self.wait:  # what reaches a wait that was given up is shown to nobody
+            caller.channel.receive(caller.name, wait=min(self.wait, caller.max_wait), limit=1, peek=True)
+        return caller.channel.receive(caller.name, limit=self.limit or PAGE_MESSAGES, peek=caller.gone.is_set())
 
 
 class Acknowledge(Tool):
@@ -67,7 +66,7 @@ class Acknowledge(Tool):
     id: Annotated[str, Meta(description="The last message from `receive` that you have dealt with.")]
 
     def run(self, caller: Caller) -> Acknowledgement:
-        return Acknowledgement(caller.channel.acknowledge(caller.name, self.id))
+        return caller.channel.acknowledge(caller.name, self.id)
 
 
 class Replay(Tool):

@@ -117,9 +117,14 @@ def receive(channel: Channel, member: str, wait: float, limit: int | None, as_js
 @member_option
 @with_channel
 def ack(channel: Channel, member: str, id: str, as_json: bool) -> None:
-    """Acknowledge your messages up to and including ID."""
-    count = channel.acknowledge(member, id)
-    report({"acknowledged": count}, f"Acknowledged {count}.", as_json)
+    """Acknowledge your messages up to and including ID.
+
+    An earlier one that you were not shown stays unread, or is printed first.
+    """
+    done = channel.acknowledge(member, id, show=lambda message: print_messages([message], err=as_json))
+    report(done, f"Acknowledged {done.acknowledged}.", as_json)
+    if done.note:
+        warn(done.note)
 
 
 @channel.command()
@@ -189,14 +194,15 @@ def print_page(page: Page, as_json: bool, hint: str) -> None:
         click.echo(hint if page.more else "No messages.", err=True)
 
 
-def print_messages(messages: Iterable[Message]) -> None:
+def print_messages(messages: Iterable[Message], *, err: bool = False) -> None:
     from shutil import get_terminal_size
 
     from trivet.views.conversation import as_text
 
     for message in messages:
         text = as_text(message, get_terminal_size().columns if sys.stdout.isatty() else None)
-        click.echo(text.encode(sys.stdout.encoding, "replace"))  # unlike `stdout()`, it ends a watch that nobody reads
+        # Unlike `stdout()`, this ends a watch that nobody reads, and stops an `ack` whose messages nobody saw.
+        click.echo(text.encode(sys.stdout.encoding, "replace"), err=err)
 
 
 def report(result: object, text: str, as_json: bool) -> None:

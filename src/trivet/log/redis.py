@@ -7,27 +7,31 @@ history, and a Redis that lost data cannot hold a mark from after the loss unles
 import hashlib
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from trivet.errors import SetupError
+from trivet.log.sqlite import NewerFormat
 from trivet.log.wire import Wire
 
 Entry = tuple[str, bytes]  # id, body
 Reply = tuple[list[Entry], bool] | None
 
+FORMAT = 1
 START = "0-0"
 NO_NEWS: Reply = ([], True)
-PAGE = 100  # entries in one reply, and in one block of the archive
+PAGE = 100  # entries in one block of the archive, and about as many in one reply
+BATCH_BYTES = 1 << 20  # about the most in one request or reply: the server does nothing else while a script copies it
 
-# Answers with the entries after a mark, or with nil if the stream does not hold that mark. If those are all there are,
-# it also appends the offered entries that are not among them. The caller knows everything up to its mark, so this is
-# enough to store each id once, however often a call is repeated. ARGV[2] is the mark that a lone offered entry gets if
-# nothing came before it, which spares the usual call a fifth of its time.
+# Answers with the entries after a mark, or with nil if the stream does not hold that mark. A full page ends with
+# 'more'. Otherwise it also appends the offered entries that are not among them. The caller knows everything up to its
+# mark, so this is enough to store each id once, however often a call is repeated. ARGV[2] is the mark that a lone
+# offered entry gets if nothing came before it, which spares the usual call a fifth of its time.
 EXCHANGE = f"""
 local stream, archive, mark = KEYS[1], KEYS[2], ARGV[1]
-local found = redis.call('XRANGE', stream, mark, '+', 'COUNT', '{PAGE + 1}')
+local found = redis.call('XRANGE', stream, mark, '+', 'COUNT', '2')
 if #ARGV == 4 and #found == 1 and found[1][1] == mark then
   redis.call('XADD', stream, ARGV[2], 'id', ARGV[3], 'body', ARGV[4])
   return {{}}
@@ -41,11 +45,18 @@ elseif found[1] and not found[1][1]:find('^1%-') then
 elseif not found[1] then
   redis.call('DEL', archive)
 end
-if #found >= {PAGE} then return found end
-local held = {{}}
-for _, entry in ipairs(found) do
-  mark = entry[1]
-  held[entry[2][2]] = true
+local held, size, step = {{}}, 0, found
+found = {{}}
+while step[1] do
+  for _, entry in ipairs(step) do
+    mark, size, found[#found + 1] = entry[1], size + #(entry[2][4] or ''), entry
+    held[entry[2][2]] = true
+  end
+  if #found >= {PAGE} or size >= {BATCH_BYTES} then
+    found[#found + 1] = 'more'
+    return found
+  end
+  step = redis.call('XRANGE', stream, '(' .. mark, '+', 'COUNT', '8')
 end
 for i = 3, #ARGV, 2 do
   if not held[ARGV[i]] then
@@ -79,19 +90,21 @@ def position_of(mark: str) -> int:
 
 
 def key_of(stream: str, part: str) -> str:
-    return f"trivet:1:{{{stream}}}:{part}"
+    return f"trivet:{FORMAT}:{{{stream}}}:{part}"
 
 
 class RedisStream:
     def __init__(self, url: str, name: str) -> None:
         self._url = url
         self._stream, self._archive = key_of(name, "log"), key_of(name, "archive")
+        self._format = f"trivet:{{{name}}}:format"  # the one key that every release looks at
         self._wire = Wire(url)
         self._waiting: Wire | None = None
         self._script = b""
 
     def connect(self) -> None:
         if not self._script:
+            self._check_format()
             self._script = self._wire.call("SCRIPT", "LOAD", EXCHANGE)
 
     def disconnect(self) -> None:
@@ -119,9 +132,12 @@ class RedisStream:
         if found == []:
             return NO_NEWS
         if found is not None:
-            return self._entries(found), len(found) < PAGE
-        archived = self._read_archive(mark)
-        return None if archived is None else (archived, False)
+            more = found[-1] == b"more"
+            return self._entries(found[:-1] if more else found), not more
+        if (archived := self._read_archive(mark)) is not None:
+            return archived, False
+        self._check_format()  # a newer release may have moved the entries, and a refill would split the channel
+        return None
 
     def start_waiting(self, mark: str, seconds: float) -> int:
         """Ask for what comes after `mark`. The socket that this returns is ready when `finish_waiting` has it."""
@@ -151,6 +167,16 @@ class RedisStream:
     def archive(self, block: Sequence[Entry], mark: str) -> None:
         packed = zlib.compress(msgspec.msgpack.encode(block))
         self._wire.call("EVAL", ARCHIVE, 2, self._stream, self._archive, mark, packed)
+
+    def _check_format(self) -> None:
+        stored = self._wire.call("GET", self._format)
+        if stored is None:
+            with suppress(SetupError):  # a server that takes no writes can still be read
+                self._wire.call("SETNX", self._format, FORMAT)
+        elif not stored.isdigit():
+            raise SetupError(f"{self._format} holds a value that is not trivet's. Use another --channel.")
+        elif int(stored) > FORMAT:
+            raise NewerFormat(f"the channel in Redis ({self._format})", int(stored), FORMAT)
 
     def _read_archive(self, mark: str) -> list[Entry] | None:
         blocks = self._wire.call("XRANGE", self._archive, f"{position_of(mark) + 1}-0", "+", "COUNT", 1)

@@ -8,11 +8,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 
-from trivet.log.redis import NO_NEWS, PAGE, START, Entry, RedisStream, Reply, mark_after, position_of
+from trivet.log.redis import BATCH_BYTES, NO_NEWS, PAGE, START, Entry, RedisStream, Reply, mark_after, position_of
 from trivet.log.shared import SharedStream
 from trivet.log.wire import Outage
 
-BATCH_BYTES = 1 << 20  # small enough to cross a slow link within the time-out
 HEARTBEAT_SECONDS = 5.0  # how soon a waiting member notices that Redis was emptied, or went silent
 RETRY_SECONDS = 0.5  # how soon a waiting member notices that Redis is back
 PATIENCE = 5  # after a failure, go without Redis for this many times as long as the failure took
@@ -125,7 +124,8 @@ class Relay:
             self._quiet = reply is NO_NEWS
         if not (reply and reply[1]):
             return False
-        self._store(_with(reply[0], offered), mark)
+        added = _with(reply[0], offered)
+        self._store(added, mark_after(mark, added))
         return True
 
     def _store_meanwhile(self, mark: str, new: Entry, expected: str) -> Reply:
@@ -165,7 +165,7 @@ class Relay:
 
         if not (trade([]) and all(map(trade, self._batches(settled, there))) and (not new or trade([new]))):
             return False
-        self._local.execute("UPDATE entries SET mark = ? WHERE position = ?", (mark, self.end))
+        self._local.set_mark(self.end, mark)
         self._mark = mark
         return True
 
@@ -184,20 +184,19 @@ class Relay:
                 return
             yield batch
 
-    def _store(self, entries: Sequence[Entry], after: str | None = None) -> None:
-        """Append entries. They are settled if they follow the mark `after` on both sides."""
+    def _store(self, entries: Sequence[Entry], mark: str | None = None) -> None:
+        """Append entries. With the `mark` of the last, they are settled."""
         if not entries:
             return
         *others, (last_id, last_body) = entries
-        self._mark = after and mark_after(after, entries)
+        self._mark = mark
         with self._local.transaction() if others else nullcontext():
             for id, body in others:
                 self._local.append(body, id)
             self.end = self._local.append(last_body, last_id, self._mark)
 
     def _read_end(self) -> None:
-        select = "SELECT position, mark FROM entries ORDER BY position DESC LIMIT 1"
-        self.end, self._mark = self._local.execute(select).fetchone() or (0, START)
+        self.end, self._mark = self._local.tail() or (0, START)
 
     def _last_mark(self) -> tuple[int, str]:
         select = "SELECT position, mark FROM entries WHERE mark NOT NULL ORDER BY position DESC LIMIT 1"
@@ -218,7 +217,7 @@ class Relay:
         with self._local.lock:
             self._read_end()
             if self._mark and mark_after(self._mark, news) == last:
-                self._store(news, self._mark)
+                self._store(news, last)
 
     def _stop_waiting(self) -> None:
         self._wait = None

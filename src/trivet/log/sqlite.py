@@ -23,10 +23,15 @@ NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb", "afpfs", "fuse.sshfs", "lustre", "
 SCHEMA = "CREATE TABLE IF NOT EXISTS entries (position INTEGER PRIMARY KEY, id TEXT, mark TEXT, body BLOB NOT NULL)"
 
 
+class NewerFormat(SetupError):
+    def __init__(self, place: object, stored: int, known: int) -> None:
+        super().__init__(f"{place} has format {stored}, and this trivet reads {known}. Upgrade trivet.")
+
+
 class SqliteStream:
-    def __init__(self, path: Path, schema: Sequence[str] = ()) -> None:
-        """`schema` creates the caller's own tables, in a new file."""
-        self._path = path
+    def __init__(self, path: Path, schema: Sequence[str] = (), *, version: int = FORMAT) -> None:
+        """`schema` creates the caller's own tables, in a new file. `version` numbers the file's format."""
+        self._path, self._version = path, version
         self._flush_timer: threading.Timer | None = None
         try:
             self._open(schema)
@@ -77,9 +82,9 @@ class SqliteStream:
         self._db.execute("PRAGMA synchronous = NORMAL")
         self._db.execute(f"PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}")
         (stored,) = self._db.execute("PRAGMA user_version").fetchone()
-        if stored > FORMAT:
+        if stored > self._version:
             self._db.close()
-            raise SetupError(f"{self._path} has format {stored}, and this trivet reads {FORMAT}. Upgrade trivet.")
+            raise NewerFormat(self._path, stored, self._version)
         if stored == 0:
             self._create(schema)
 
@@ -90,7 +95,7 @@ class SqliteStream:
             self._db.execute("PRAGMA page_size = 1024")  # each append writes a whole page
             self._db.execute("PRAGMA journal_mode = WAL")
             with self.transaction() as db:
-                for statement in (SCHEMA, *schema, f"PRAGMA user_version = {FORMAT}"):
+                for statement in (SCHEMA, *schema, f"PRAGMA user_version = {self._version}"):
                     db.execute(statement)
 
     def _flush(self) -> None:

@@ -1,5 +1,6 @@
 """One connection to Redis, whose failures are sorted into outages and mistakes. No message holds the password."""
 
+import re
 import ssl
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,25 @@ except ModuleNotFoundError:
 
 CONNECT_SECONDS = 2
 REPLY_SECONDS = 3
+PIECE_BYTES = 64 << 10  # the time-out covers a whole write, so a long one goes in pieces, or a slow link never ends it
 INVALID_URL = (
     "the Redis URL is not valid. Write redis://[USER][:PASSWORD@]HOST[:PORT][/DB], or rediss:// for TLS, "
     "and percent-encode the password."
 )
+
+# redis-py has no class for these codes. UNBLOCKED ends a wait on a server that turns into a replica.
+PASSING = re.compile(r"(BUSY|UNBLOCKED) ")
+NO_CLUSTER = "Redis Cluster is not supported: give the URL of a single server."
+# By the server's words, because before version 7 an error inside a script has no code of its own.
+CURES = {
+    "maxmemory": "Free some memory there, or raise maxmemory.",
+    "read only replica": "Give the URL of the primary.",
+    "MISCONF": "See the server's log: its disk may be full.",
+    "WRONGTYPE": "Something else uses trivet's keys. Use another --channel, or another database.",
+    "permissions|can't (run|access)|ACL": "Allow this user ~trivet:* +@stream +@scripting +@string +@keyspace.",
+    "[Uu]nknown (Redis )?command": "The channel needs Redis 6.2 or later, or Valkey, with streams and scripts.",
+    "cluster mode": NO_CLUSTER,
+}
 
 
 class Outage(Exception):
@@ -50,7 +66,10 @@ class Wire:
     def send(self, *command: str | bytes | int) -> None:
         pack: Any = hiredis.pack_command  # quicker than redis-py's own; its stub takes one argument only
         try:
-            self._connection.send_packed_command([pack(command)], check_health=False)
+            pieces = [packed := pack(command)]
+            if len(packed) > PIECE_BYTES:
+                pieces = [memoryview(packed)[at : at + PIECE_BYTES] for at in range(0, len(packed), PIECE_BYTES)]
+            self._connection.send_packed_command(pieces, check_health=False)
         except redis.RedisError as error:
             raise _classify(error) from None
         except (ValueError, TypeError, AttributeError):  # redis-py tries most of a URL only when it connects
@@ -76,7 +95,14 @@ def _classify(error: redis.RedisError) -> Exception:
     cause = error.__context__
     if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError | ssl.SSLZeroReturnError):
         return SetupError(f"TLS to Redis failed: {cause}. For a private authority, add ?ssl_ca_certs=FILE to the URL.")
-    if isinstance(error, redis.ConnectionError | redis.TimeoutError | redis.exceptions.NoScriptError):
+    codes = redis.exceptions
+    if isinstance(error, codes.ConnectionError | codes.TimeoutError | codes.NoScriptError | codes.MasterDownError):
+        return Outage(str(error))  # LOADING is a connection error
+    if PASSING.match(str(error)):
         return Outage(str(error))
-    # A server without AUTH quotes that command's arguments.
-    return SetupError(f"Redis refused the request: {str(error).partition(', with args')[0]}")
+    if isinstance(error, codes.AskError | codes.ClusterDownError | codes.ClusterCrossSlotError | codes.TryAgainError):
+        return SetupError(NO_CLUSTER)
+    # A server without AUTH quotes that command's arguments, and a script's error ends with its hash.
+    words = re.split(r", with args| script: \w{40}", str(error))[0].rstrip(". ")
+    cure = next((cure for pattern, cure in CURES.items() if re.search(pattern, words)), "")
+    return SetupError(f"Redis refused the request: {words}. {cure}".strip())

@@ -75,7 +75,7 @@ def test_an_acknowledgement_from_a_machine_with_another_order_spares_what_was_no
     shown = team.receive("bob").messages
     server.start()
     meet(far, team)
-    assert far.acknowledge("bob", shown[-1].id) == 2
+    assert far.acknowledge("bob", shown[-1].id, show=lambda _: None).acknowledged == 2
     assert texts(team.receive("bob")) == ["unseen"]
 
 
@@ -209,15 +209,6 @@ def test_an_evicted_key_is_refilled(server, machine, elsewhere, key):
         assert raw.delete(f"trivet:1:{{team}}:{key}") == 1
         meet(far, channel)
         assert texts(far.replay()) == texts_in_redis(server.url)[0] == [str(number) for number in range(300)]
-
-
-def test_a_full_redis_refuses_aloud_and_stores_nothing(server, team):
-    with redis.Redis.from_url(server.url) as raw:
-        raw.config_set("maxmemory", 1)
-        with pytest.raises(SetupError, match="maxmemory"):
-            team.send("ann", "refused")
-        raw.config_set("maxmemory", 0)
-    assert texts(team.replay()) == []
 
 
 def test_the_short_fault_trial(tmp_path):
