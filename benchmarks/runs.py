@@ -36,7 +36,7 @@ def measure(label: str, root: Path, *arguments: str, times: int = 3) -> None:
         seconds.append(time.perf_counter() - began)
         peak = max(peak, usage.ru_maxrss)
     spent, median = usage.ru_utime + usage.ru_stime, statistics.median(seconds)
-    print(f"{label:<16}{' '.join(arguments):<24}{median:6.2f} s{spent:7.2f} s CPU{peak / 1024:5.0f} MB")
+    print(f"{label:<16}{' '.join(arguments):<28}{median:6.2f} s{spent:7.2f} s CPU{peak / 1024:5.0f} MB")
 
 
 def unpacked(folder: Path) -> tuple[Path, Path]:
@@ -67,7 +67,7 @@ def long_run(folder: Path, count: int) -> None:
             journal.append(Calling(thread, call))
             journal.append(Returned(thread, ToolResult(call.id, "run", OUTPUT)))
     for arguments in (["runs"], ["export", "--format=jsonl"], ["export", "--format=atif"]):
-        measure(f"{count:,} events", root, *arguments)
+        measure(f"{count:,} events", root, *arguments, times=1)
 
 
 def main() -> None:

@@ -4,7 +4,23 @@ import re
 from collections.abc import Iterator
 
 _NAMES = "password|passwd|passphrase|secret|token|(?:api|access|secret|private)[_-]?key|_auth"
-_NAME_HINTS = ("pass", "secret", "token", "key", "_auth")
+_NAME_HINTS = ("passw", "passphrase", "secret", "token", "key", "_auth")
+_KEY_PREFIXES = (
+    "sk-",
+    "sk_",
+    "rk_",
+    "ghp_",
+    "gho_",
+    "ghu_",
+    "ghs_",
+    "ghr_",
+    "github_pat_",
+    "glpat-",
+    "xox",
+    "hf_",
+    "npm_",
+    "pypi-",
+)
 _WORD = r"""[^\s"'`&;,(){}<>\[\]\\]"""
 _VALUE = rf"(?![$%*-]){_WORD}{{6,}}+(?![(\[])"  # not a variable, a placeholder, a flag or a call
 
@@ -20,8 +36,8 @@ _SHAPES = [
             r"BEGIN[A-Z ]{1,12}PRIVATE KEY(?: BLOCK)?-----\s*+((?:(?!-----END)[\w\s+/=:,\\-])++)",
         ),
         (
-            ("k-", "k_", "gh", "_pat", "glpat", "xox", "hf_", "npm_", "pypi-"),
-            r"\b((?:[sr]k|gh[pousr]|github_pat|glpat|xox[a-z]|hf|npm|pypi)[-_](?=[\w-]{0,80}\d)[\w-]{16,})",
+            _KEY_PREFIXES,
+            rf"\b((?:{'|'.join(_KEY_PREFIXES)})(?=[\w-]{{0,80}}\d)[\w-]{{16,}})",
         ),
         (("akia", "aiza", "eyj"), r"\b(AKIA[A-Z\d]{16}|AIza[\w-]{35}|(?<!-)eyJ[\w-]{8,}+\.[\w-]++\.[\w-]+)"),
         # In code, `token=token` names a value and is not one. So a value is quoted, holds a digit, or is a shell's.

@@ -71,9 +71,7 @@ class _Run:
                 yield from self._follow(position, stored)
             elif not isinstance(stored, BOOKKEEPING):
                 event = self._source.clean(stored)
-                told = plain(narrator.tell(event)).strip() or type(event).__name__
-                speaker, message = ("user", event.task) if isinstance(event, ev.Started) else ("system", told)
-                yield step_of(event, speaker, message) | {"extra": {"event": event}}
+                yield _harness_step(event, plain(narrator.tell(event)).strip()) | {"extra": {"event": event}}
 
     def _follow(self, position: int, event: ev.Spoken) -> Iterator[Step]:
         thread = self._threads.setdefault(event.thread, _Thread(event.thread))
@@ -91,6 +89,17 @@ class _Run:
         yield from self._head(thread.name, f"trivet {thread.speaker or thread.role}", thread.model)
         yield "steps", _numbered(conversation(map(self._source.at, thread.positions)))
         yield "final_metrics", _totals(thread.tally)
+
+
+def _harness_step(event: ev.Event, narrated: str) -> Step:
+    match event:
+        case ev.Started():
+            return step_of(event, "user", event.task)
+        case ev.Planned():
+            return step_of(event, "system", f"Plan: {event.plan.summary}")
+        case ev.Ended():
+            return step_of(event, "system", f"{event.status}: {event.reason}")
+    return step_of(event, "system", narrated or type(event).__name__)
 
 
 def _totals(tally: Tally) -> dict[str, float | None]:
