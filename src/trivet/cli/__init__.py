@@ -32,6 +32,7 @@ COMMANDS = {
     "mark": "mark",
     "prompt": "mark",
     "bench": "bench",
+    "worker": "worker",
     "channel": "channel",
     "mcp": "mcp",
     "connect": "connect",
