@@ -72,7 +72,7 @@ def main(cli, folder):
     ]
     steps["evaluator"] = [
         lambda request: request.mcp("submit_verdict", criteria=[answer]),
-        lambda request: request.shell(f"touch scratch.txt; {PROOF}"),
+        lambda request: request.shell(f"touch scratch.txt; {PROOF} | tail -1"),  # in one write, so in one chunk
         lambda request: request.mcp("submit_verdict", criteria=[answer]),
     ]
     flags = ["--check", PYTEST, "--hidden-check", "sh hidden/check.sh", "--without=planner", "--rounds=1", "--yes"]
