@@ -12,6 +12,7 @@ from trivet.workspace.checkpoints import File
 
 CONFIG = ".meta/config.json"
 INSTRUCTIONS = (".docs/introduction.md", ".docs/instructions.md", ".docs/instructions.append.md")
+TEST_FOLDERS = ("tests/", "src/test/")
 GRADING_SECONDS = 180
 COMMANDS = {  # by the suffix of the tests
     ".py": "python -m pytest",
@@ -55,7 +56,7 @@ def exercise_files(folder: Path) -> Files:
         for path, file in files.items()
         if not path.startswith((".meta/", ".docs/", ".approaches/", ".articles/"))
     }
-    tests = {path for path in project if path in roles.test or path.endswith("_test.go") or path.startswith("tests/")}
+    tests = {path for path in project if path in roles.test or path.endswith("_test.go") or path.startswith(TEST_FOLDERS)}
     instructions = "\n".join(files[path].content.decode("utf-8-sig") for path in INSTRUCTIONS if path in files)
     request = (
         f"Do this in {', '.join(roles.solution)}. Tests that you cannot see will call it by the names given there."

@@ -7,7 +7,7 @@ import tomlkit
 
 from trivet.lab.report import SHARES, Comparison, Report, Summary
 from trivet.lab.results import Outcome
-from trivet.lab.statistics import Difference, Estimate
+from trivet.lab.statistics import Estimate
 from trivet.views import wording
 from trivet.views.lines import Line, Tone, heading, one_row
 
@@ -94,10 +94,13 @@ def _amount(estimate: Estimate | None, name: str) -> str:
 
 
 def _difference(comparison: Comparison, name: str) -> str:
-    difference: Difference = comparison.differences[name]
-    size = AMOUNT_WORDS.get(name, lambda share: f"{100 * share:.0f}")
-    text = with_interval(difference, lambda value: ("-" if value < 0 else "+" * (value > 0)) + size(abs(value)))
-    return text if difference.sign else f"{text} ?"
+    def signed(value: float) -> str:
+        if name in SHARES:
+            return f"{100 * value:+z.0f}"
+        return ("-" if value < 0 else "+") + AMOUNT_WORDS[name](abs(value))
+
+    difference = comparison.differences[name]
+    return with_interval(difference, signed) + ("" if difference.sign else " ?")
 
 
 def with_interval(estimate: Estimate, words: Callable[[float], str]) -> str:
