@@ -80,6 +80,7 @@ class _Listener:
         self.prefix = "" if folder == "." else folder + "/"
         self.unreported: dict[str, str] = {}  # id -> file
         self.subtests: dict[str, int] = {}
+        self.failed_examples = ""
         self.files: dict[object, str] = {}
 
     def expect(self, suite: Any) -> None:
@@ -120,6 +121,12 @@ class _Listener:
         detail = _describe(test, error) if outcome == "failed" else ""
         kind, owner = type(test).__name__, getattr(test, "test_case", test)
         name = self.prefix + owner.id()
+        # Since Python 3.15 a doctest's examples are subtests, and the doctest passes whatever they do.
+        if owner is not test and hasattr(owner, "_dt_test"):
+            self.failed_examples += detail
+            return
+        if self.failed_examples:
+            outcome, detail, self.failed_examples = "failed", self.failed_examples + detail, ""
         self.unreported.pop(name, None)
         if owner is not test:
             number = self.subtests[name] = self.subtests.get(name, 0) + 1
