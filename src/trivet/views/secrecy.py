@@ -34,7 +34,7 @@ T = TypeVar("T")
 WITHHELD = "[The content of this file is left out, since it may hold secrets.]\n"
 _KEY_FILE = re.compile(r"id_(rsa|dsa|ecdsa|ed25519)|credentials(\.json)?|.+\.(pem|key|p12|pfx|jks|keystore)")
 _FILE_PATCH = re.compile(
-    r"(?P<head>diff --git (?P<paths>.*)\n(?:(?:index|old|new|deleted|similarity|rename|---|\+\+\+) .*\n)*+)"
+    r"(?m)^(?P<head>diff --git (?P<paths>.*)\n(?:(?:index|old|new|deleted|similarity|rename|---|\+\+\+) .*\n)*+)"
     r"(?:@@ .*\n(?:[ +@\\-].*\n?)*+|(?P<binary>GIT binary patch)\n(?:(?!diff --git ).*\n)*+)"
 )
 

@@ -22,7 +22,7 @@ _KEY_PREFIXES = (
     "pypi-",
 )
 _WORD = r"""[^\s"'`&;,(){}<>\[\]\\]"""
-_VALUE = rf"(?![$%*-]){_WORD}{{6,}}+(?![(\[])"  # not a variable, a placeholder, a flag or a call
+_VALUE = rf"(?![$%*-]){_WORD}{{6,4096}}+(?![(\[])"  # not a variable, a placeholder, a flag or a call
 
 # Each pattern's group is the secret. A pattern is tried only on text that holds one of its hints, which is far quicker.
 _SHAPES = [
