@@ -72,7 +72,7 @@ def main(results, flags, url):
         environment = {
             "HOME": home,
             "XDG_CONFIG_HOME": configuration.parent,
-            "TRIVET_HOME": results / "calibration/state",
+            "TRIVET_HOME": results / "replays",
             "PATH": f"{PROJECT_ENVIRONMENT}/bin:/usr/local/bin:/usr/bin:/bin",
             "VIRTUAL_ENV": PROJECT_ENVIRONMENT,
             **server.variables,
