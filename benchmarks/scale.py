@@ -15,7 +15,7 @@ FILES_A_FOLDER = 50
 
 def long_turn(steps):
     command, script = trivet(commands(steps, 2))
-    script.insert(-3, ("recall", {"query": "step 007 line 001"}))
+    script.insert(-3, ("recall", {"query": "step 007 line %03g"}))
     with fresh_project() as folder:
         cost = play(command, script, folder)
     return {

@@ -45,6 +45,12 @@ def test_files_are_shown_after_the_prompt(rig):
     assert rig.last.all("user") == ['Fix it.\n\n<file path="a.py">\nx = 1\n</file>']
 
 
+def test_a_file_name_that_is_not_utf_8_can_be_sent(rig):
+    rig.history = [Prompt("Fix caf\udce9.py.")]
+    rig.ask(Say("Done."))
+    assert rig.last.all("user") == ["Fix caf\ufffd.py."]
+
+
 def test_a_failed_result_arrives_verbatim(rig):
     rig.ask(Say(calls=[READ]))
     rig.answer('Nearest lines:\n\tprint("a")', failed=True)

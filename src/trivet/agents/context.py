@@ -17,7 +17,7 @@ SMALLEST_FOLD = 16_000  # characters; less is cheap to keep, and the model may s
 LONGEST_DIGEST = 30_000  # characters of folded lines, past which they are summarised
 IMAGE_SIZE = 4_000  # a screenshot costs about as much as this many characters
 
-DIGEST_HEADING = "Your earlier steps, shortened. `recall` brings any of them back in full.\n"
+DIGEST_HEADING = "Your earlier steps, shortened and without long results. `recall` brings any back in full.\n"
 
 
 def size(message: Message) -> int:
@@ -101,8 +101,8 @@ class Context:
                     if message.text.strip():
                         lines.append(f"#{self._folded_steps} you said: {_clip(message.text, 400)}")
                 case ToolResult():
-                    outcome = _clip(message.text, 120) if len(message.text) <= 120 or message.failed else "(not shown)"
-                    lines.append(f"#{self._folded_steps} {message.name} {calls.get(message.call_id, '')} -> {outcome}")
+                    outcome = f" -> {_clip(message.text, 120)}" if len(message.text) <= 120 or message.failed else ""
+                    lines.append(f"#{self._folded_steps} {message.name} {calls.get(message.call_id, '')}{outcome}")
         if lines:
             self._digest.append(Prompt("\n".join(lines)))
         del self.verbatim[:count]

@@ -13,11 +13,11 @@ T = TypeVar("T")
 
 
 def never_blank(text: str) -> str:
-    return text if text.strip() else "(empty)"
+    return storable(text) if text.strip() else "(empty)"
 
 
 def storable(text: str) -> str:
-    """A stream's JSON may split a character into halves, which UTF-8 cannot hold."""
+    """UTF-8 cannot hold the halves into which a stream may split a character, nor the stray bytes of a file's name."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
