@@ -7,19 +7,23 @@ import shutil
 
 import pytest
 from kit import runs
+from kit.project import MEND, PYTEST, ended
+from kit.script import finish, run
 from markdown_it import MarkdownIt
 from page.journals import judged_round, make_run
 
 from trivet.log.journal import Journal
-from trivet.log.runs import checkpoints_of
+from trivet.log.runs import checkpoints_of, exclusive
 from trivet.records import events as ev
-from trivet.records.app_events import Tried
+from trivet.records.app_events import Scored, Tried
 from trivet.records.browsing import Break, Recording
+from trivet.records.checks import GateResult
 from trivet.records.messages import Reply, ToolCall, ToolResult, Usage
 from trivet.records.plan import Criterion, Finding
-from trivet.views.markdown import markdown
+from trivet.views.markdown import MOST_ITEMS, markdown
 from trivet.views.page.charts import MOST_POINTS, Axis, chart
 from trivet.views.page.diffs import MOST_LINES
+from trivet.views.page.run import RunPage
 from trivet.views.page.story import Story
 from trivet.views.result import read_result, result_of
 
@@ -107,10 +111,15 @@ def test_a_diff_names_odd_files_bounds_long_ones_and_leaves_out_the_users_saves(
 
 
 def test_a_report_needs_neither_the_workspace_nor_the_checkpoints(project):
-    folder = make_run(project, ("user", {}), ("generator", {"new.txt": "Words\n"}))
+    work = {"new.txt": "Words\n", "keys.local": "Private\n"}
+    folder = make_run(project, ("user", {".gitignore": "*.local\n"}), ("generator", work))
+    project.put({".gitignore": "*.txt\n"})
+    change = words(project, "change")
+    assert ("Words" in change, "Private" in change) == (True, False)
     shutil.rmtree(project.root)
     project.root = project.home
-    assert "Words" in report(project, folder.name, "--format=html")
+    text = report(project, folder.name, "--format=html")
+    assert ("Words" in text, "Private" in text) == (True, False)
     shutil.rmtree(checkpoints_of(folder))
     assert "The diff cannot be shown." in report(project, folder.name, "--format=html")
 
@@ -156,3 +165,62 @@ def test_no_text_can_act_in_markdown(project):
         assert shape(tokens) == shape(parse("z"))
         prose = " ".join(part.content for token in tokens for part in token.children or () if part.type == "text")
         assert not re.search("[@#\x1b]|://", prose)
+
+
+def test_a_round_with_no_verdict_shows_what_the_evaluator_did_instead(project):
+    make_run(
+        project,
+        ev.RoundStarted(1, 1, ""),
+        ev.TurnStarted("judge", "evaluator", "verdict", ""),
+        ev.Returned("judge", ToolResult("1", "submit_verdict", "Not accepted: no evidence.", failed=True)),
+        ev.Replied("judge", "evaluator", Reply("It looks fine to me.")),
+    )
+    assert re.search("No verdict.*Not accepted: no evidence.*It looks fine to me", words(project, "rounds"))
+
+
+def test_a_run_that_waits_for_its_user_says_so(project):
+    with exclusive(make_run(project, ev.Asked("write", "Change shop.py", ""))):
+        assert "At work Waiting for your answer in the terminal: Change shop.py" in words(project, "outcome")
+
+
+def test_a_report_tells_only_that_a_hidden_check_failed_and_holds_no_by_product(shop):
+    (held := shop.home / "held_out.py").write_text("def test_unseen():\n    assert 'Tell' + 'tale' == ''\n")
+    (shop.root / ".git/info/exclude").write_text("*.key2\n")
+    shop.server.script("generator", MEND + run("echo $((6 * 1234567)) > made.key2"), finish())
+    ended(shop.run("--without=planner", f"--hidden-check={PYTEST} {held}"), "failed")
+    own = RunPage(runs.latest(shop))
+    own.catch_up()
+    telling = ("held_out", "test_unseen", "Telltale")
+    assert all(word in own.html() for word in telling)
+    for form in ("html", "markdown"):
+        text = report(shop, "--format", form)
+        assert "hidden check 1" in text
+        assert [word for word in (*telling, "7407402") if word in text] == []
+
+
+def test_markdown_keeps_failures_before_passes_and_counts_the_rest(project):
+    findings = [Finding(f"c{n}", n > 1, "Why.") for n in range(MOST_ITEMS + 5)]
+    gate = GateResult("", "green", waived=tuple(f"{'long' * 30}{n}" for n in range(14)))
+    make_run(project, ev.Gated(1, gate), ev.Judged(1, "", tuple(findings)))
+    brief = report(project)
+    for part in ("❌ **c0**", "❌ **c1**", "Not listed here: ✅ 5", "and 4 more"):
+        assert part in brief
+
+
+def test_a_red_second_look_voids_a_rounds_verdict(project):
+    played = judged_round(1, Finding("task", True, "It works."), work=[Scored(1, {"craft": 9}, 9)])
+    make_run(project, *played[:-1], ev.Gated(1, GateResult("", "red")), ev.RoundEnded(1, False, "Red."))
+    assert not re.search("It works|craft", words(project, "rounds"))
+
+
+def test_each_call_has_one_row_though_told_twice_or_declined(project):
+    vague, whole, declined = (
+        ToolCall("1", "run", "{}"),
+        ToolCall("1", "run", '{"command": "make"}'),
+        ToolCall("2", "read", '{"path": "a"}'),
+    )
+    events = [ev.Calling("t", vague), ev.Replied("t", "generator", Reply(calls=(declined,))), ev.Calling("t", whole)]
+    events += [ev.Returned("t", ToolResult(call.id, call.name, "", call is declined)) for call in (whole, declined)]
+    page = RunPage(make_run(project, *events))
+    page.catch_up()
+    assert [(row["subject"], row["state"]) for row in page.calls()["rows"]] == [("make", "good"), ("a", "bad")]

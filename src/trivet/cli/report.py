@@ -27,15 +27,13 @@ SIGNED_WITHIN = 100  # bytes
 )
 @options.workspace_option
 def report(name: str | None, file: Path | None, form: str | None, root: Path) -> None:
-    """Write RUN, by default the workspace's latest, for people to read. Secrets are left out.
+    """Write RUN, by default the workspace's latest, for others to read. Secrets and hidden checks are left out.
 
     The HTML is the page of `trivet ui`, in one file that works offline. The Markdown is a summary for a pull request.
     """
     from trivet.log.runs import find_run
-    from trivet.views.markdown import SIGNATURE, markdown
+    from trivet.views.markdown import SIGNATURE, brief_report
     from trivet.views.page.run import offline_page
-    from trivet.views.result import read_result
-    from trivet.views.secrecy import Scrubber
 
     folder = find_run(root, name)
     if file and file.is_file():
@@ -43,7 +41,7 @@ def report(name: str | None, file: Path | None, form: str | None, root: Path) ->
             if (start := earlier.read(SIGNED_WITHIN)) and SIGNATURE.encode() not in start:
                 raise SetupError(f"{file} is not a report of trivet's, and was left as it is. Name another file.")
     brief = form == "markdown" if form else not file or file.suffix.lower() in (".md", ".markdown")
-    content = (markdown(Scrubber(folder)(read_result(folder))) if brief else offline_page(folder)).encode()
+    content = (brief_report if brief else offline_page)(folder).encode()
     if file:
         file.write_bytes(content)
         output.warn(f"Wrote {file}")

@@ -30,7 +30,7 @@ class Entry(Struct, frozen=True):
     unreadable: bool = False
 
 
-def entry_of(folder: Path) -> Entry:
+def entry_of(folder: Path, *, sized: bool = True) -> Entry:
     active = is_active(folder)
     try:
         with closing(Journal(folder)) as journal:
@@ -40,7 +40,7 @@ def entry_of(folder: Path) -> Entry:
         return Entry(folder.name, "interrupted", str(error), active=active, size=size_of(folder), unreadable=True)
     end = ended or unfinished(active=active)
     head = started.job, started.task[:LONGEST_TASK], started.time
-    size = _noted_size(folder, last) if end.resumable and not active else size_of(folder)
+    size = 0 if not sized else _noted_size(folder, last) if end.resumable and not active else size_of(folder)
     return Entry(started.run, end.status, end.reason, *head, active and not ended, undone, size)
 
 

@@ -2,18 +2,32 @@
 
 import itertools
 import re
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
 
-from trivet.views.lines import Line, Tone
-from trivet.views.result import Result
+from trivet.log.journal import Journal
+from trivet.log.runs import is_active
+from trivet.views.concealment import Concealer
+from trivet.views.lines import Line, Tone, visible
+from trivet.views.result import Result, result_of
+from trivet.views.secrecy import Scrubber
 from trivet.views.summary import summary
 
 SIGNATURE = "<!-- trivet report -->"
 MARKS: dict[Tone, str] = {"good": "✅ ", "bad": "❌ ", "warn": "⚠️ ", "open": "⚪ "}
 LEFT_OUT = ("Screenshots", "Next", "What is red")  # of use only beside the workspace
-MOST_LINES = 16  # of a section
+MOST_ITEMS = 12  # of a section
+HEAD, TAIL = 500, 100  # what stays of a long text, whose end may count what it left out itself
 
 # A word with one of Markdown's signs, or of which GitHub would make a link, a mention, a formula or an emoji.
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|~&@#]|\$(?!\d)|:\S|www\.|GH-\d", re.IGNORECASE)
+
+
+def brief_report(folder: Path) -> str:
+    scrub, active = Scrubber(folder), is_active(folder)
+    with closing(Journal(folder)) as journal:
+        return markdown(scrub(result_of(map(Concealer(), journal), active=active)))
 
 
 def markdown(result: Result) -> str:
@@ -33,11 +47,14 @@ def markdown(result: Result) -> str:
 
 
 def _listed(lines: list[Line]) -> str:
-    if len(lines) > MOST_LINES:  # the latest rounds and sprints matter most
-        kept = list(itertools.dropwhile(lambda line: line.tone == "detail", lines[-MOST_LINES:]))
-        earlier = sum(line.tone != "detail" for line in lines[: len(lines) - len(kept)])
-        lines = [Line(f"{earlier:,} earlier ones are in the full report."), *kept]
-    return "\n".join(map(_item, lines))
+    """Where not all fit, what went wrong is kept before what went well, and the latest before the earliest."""
+    heads = [index for index, line in enumerate(lines) if line.tone != "detail"]
+    left_out = set(sorted(heads, key=lambda index: lines[index].tone != "good")[:-MOST_ITEMS])
+    spans = (span for span in itertools.pairwise([*heads, len(lines)]) if span[0] not in left_out)
+    rows = [_item(line) for start, end in spans for line in lines[start:end]]
+    counts = Counter(MARKS.get(lines[index].tone, "") for index in sorted(left_out))
+    more = ", ".join(f"{mark}{count:,}" for mark, count in counts.items())
+    return "\n".join([*rows, f"- Not listed here: {more}"] if more else rows)
 
 
 def _item(line: Line) -> str:
@@ -50,7 +67,7 @@ def _item(line: Line) -> str:
 
 def _inert(text: str) -> str:
     """One row, which is code from the first word that could act to the last."""
-    words = Line(text, clip=True).body.split()
+    words = visible(text if len(text) <= HEAD + TAIL else f"{text[:HEAD]} … {text[-TAIL:]}").split()
     if active := [index for index, word in enumerate(words) if _ACTIVE.search(word)]:
         span = slice(active[0], active[-1] + 1)
         words[span] = [_code(" ".join(words[span]))]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from trivet.records import events as ev
-from trivet.records.messages import ToolCall, ToolResult
+from trivet.records.messages import ToolCall
 from trivet.views.narration import subject_of
 from trivet.views.page.document import shown
 from trivet.views.secrecy import Scrubber
@@ -29,24 +29,34 @@ class Calls:
         self.count = 0
         self.revisions: list[Call] = []  # a call comes again when it returns, so a reader need only keep its place
         self._open: dict[tuple[str, str], Call] = {}
-        self._said: dict[str, str] = {}  # by thread
+        self._said: dict[str, str] = {}  # this and the next are by thread
+        self._offered: dict[str, dict[str, ToolCall]] = {}
 
-    def hear(self, event: ev.Replied) -> None:
-        thoughts = (piece.thought for piece in event.reply.echo.pieces) if event.reply.echo else ()
-        self._said[event.thread] = "\n".join(filter(None, (self._said.get(event.thread), *thoughts, event.reply.text)))
-
-    def begin(self, event: ev.Calling, round_number: int, actor: str) -> None:
-        self.count += 1
-        call = Call(self.count, round_number, actor, self._said.pop(event.thread, ""), event.call)
-        self._open[event.thread, event.call.id] = call
+    def add(self, event: ev.Spoken, round_number: int, actor: str) -> None:
+        match event:
+            case ev.Replied(reply=reply):
+                thoughts = (piece.thought for piece in reply.echo.pieces) if reply.echo else ()
+                said = self._said.get(event.thread), *thoughts, reply.text
+                self._said[event.thread] = "\n".join(filter(None, said))
+                self._offered[event.thread] = {call.id: call for call in reply.calls}
+                return
+            case ev.Calling(call=asked):
+                # An agent CLI may tell of a call again, with more of its arguments.
+                call = self._open.get((event.thread, asked.id)) or self._new(event.thread, asked, round_number, actor)
+                self._open[event.thread, asked.id], call.call = call, asked
+            case ev.Returned(result=result):
+                # A call that was declined has only been offered.
+                asked = self._offered.get(event.thread, {}).get(result.call_id) or ToolCall("", result.name, "")
+                begun = self._open.pop((event.thread, result.call_id), None)
+                call = begun or self._new(event.thread, asked, round_number, actor)
+                call.output, call.failed = result.text, result.failed
+            case _:
+                return
         self.revisions.append(call)
 
-    def end(self, thread: str, result: ToolResult) -> Call | None:
-        """None for a call that was declined before it began."""
-        if call := self._open.pop((thread, result.call_id), None):
-            call.output, call.failed = result.text, result.failed
-            self.revisions.append(call)
-        return call
+    def _new(self, thread: str, asked: ToolCall, round_number: int, actor: str) -> Call:
+        self.count += 1
+        return Call(self.count, round_number, actor, self._said.pop(thread, ""), asked)
 
 
 def row(call: Call, scrub: Scrubber) -> dict[str, object]:

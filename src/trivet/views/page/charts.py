@@ -11,7 +11,7 @@ from markupsafe import Markup
 Point = tuple[float, float]
 
 WIDTH, HEIGHT = 420, 240
-HEADROOM = 26  # which leather leaves for a legend
+HEADROOM = 20  # which leather leaves for a legend
 MOST_STEPS = 5  # along an axis
 MOST_POINTS = 200  # of one series
 MOST_DOTS = 30  # a longer line has none

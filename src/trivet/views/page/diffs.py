@@ -1,8 +1,8 @@
-"""What agents changed between two checkpoints, file by file and highlighted."""
+"""A patch, file by file and highlighted."""
 
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -12,17 +12,20 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexer import Lexer
 from pygments.lexers import TextLexer, find_lexer_class_for_filename
 
-from trivet.records.events import Checkpoint
 from trivet.views.page.document import shown
 from trivet.views.secrecy import WITHHELD
-from trivet.workspace.history import History
-from trivet.workspace.ledger import NOT_AGENTS, Ledger
 
 MOST_FILES = 200
 MOST_LINES = 3_000  # of one diff, shared among its files
 LONGEST_LINE = 1_000
 KINDS = {"+": "added", "-": "removed", " ": "kept"}
-HEADS = {"new file": "new", "deleted file": "deleted", "rename from": "renamed", "new mode": "mode changed"}
+HEADS = {
+    "new file": "new",
+    "deleted file": "deleted",
+    "rename from": "renamed",
+    "new mode": "mode changed",
+    "Binary files": "binary",
+}
 
 _FORMATTER = HtmlFormatter(nowrap=True)
 
@@ -40,16 +43,6 @@ class FileDiff(NamedTuple):
     removed: int
     hunks: list[list[DiffLine]]
     left_out: int  # lines
-
-
-def patch_over(ledger: Ledger, checkpoints: Sequence[Checkpoint]) -> bytes:
-    """From the first to the last, less what the user and the checks wrote meanwhile."""
-    if len(checkpoints) < 2:
-        return b""
-    history = History(ledger.checkpoints)
-    for checkpoint in checkpoints:
-        history.add(checkpoint)
-    return ledger.patch(history.replay(checkpoints[0].tree, NOT_AGENTS), checkpoints[-1].tree)
 
 
 def files_of(patch: str) -> tuple[list[FileDiff], int]:
@@ -72,7 +65,7 @@ def _file(patch: str, room: int) -> FileDiff:
             hunks.append(list(_hunk(fitting, int(old), int(new), _lexer(PurePosixPath(path).name))))
         signs += "".join(line[0] for line in lines)
     notes = [note for start, note in HEADS.items() if f"\n{start} " in head]
-    notes += ["binary or secret, so not shown"] * (WITHHELD in head)
+    notes += ["left out, since it may hold secrets"] * (WITHHELD in head)
     return FileDiff(path, notes, signs.count("+"), signs.count("-"), hunks, max(len(signs) - room, 0))
 
 

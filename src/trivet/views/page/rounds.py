@@ -11,7 +11,7 @@ from trivet.records.pair_events import Heard, Spoke, TurnSettled
 from trivet.records.plan import Finding
 from trivet.roles.evidence import Evidence
 from trivet.views.outcomes import CheckOutcome, check_outcomes
-from trivet.views.page.calls import Call, Calls
+from trivet.views.page.calls import Calls
 
 
 class Receipt(Struct, frozen=True):
@@ -56,6 +56,7 @@ class Round(Struct):
     judged: ev.Judged | None = None
     sources: dict[str, Source] = {}  # by finding
     sent_back: list[str] = []  # why the harness refused a verdict
+    last_words: str = ""  # the evaluator's, which may be all that there is of a verdict
     screenshots: list[Screenshot] = []
     scored: Scored | None = None
     passed: bool | None = None  # None: it has not ended
@@ -67,7 +68,8 @@ class Rounds:
     def __init__(self, calls: Calls) -> None:
         self.all: dict[int, Round] = {}
         self.current: Round | None = None
-        self.checkpoints: list[ev.Checkpoint] = []
+        self.ended: ev.Ended | None = None
+        self._checkpoints: list[ev.Checkpoint] = []
         self._calls = calls
         self._judging: list[ev.Spoken] = []  # the latest evaluator's conversation
         self._call_of: dict[str, int] = {}  # by its output
@@ -75,7 +77,7 @@ class Rounds:
     def add(self, event: ev.Event) -> None:
         match event:
             case ev.Checkpoint():
-                self.checkpoints.append(event)
+                self._checkpoints.append(event)
             case ev.RoundStarted():
                 self._open(event.number).sprint = event.sprint
             case Heard():
@@ -86,7 +88,10 @@ class Rounds:
                 self._open(event.number).built = event
             case ev.Gated():
                 played = self._open(event.number)
-                played.receipt, played.end = Receipt.of(event.result), len(self.checkpoints)
+                played.receipt, played.end = Receipt.of(event.result), len(self._checkpoints)
+                if event.result.status == "red":  # on a second look, which voids what the first led to
+                    played.tried = played.judged = played.scored = played.passed = None
+                    played.screenshots, played.sent_back, played.last_words, played.reason = [], [], "", ""
             case Tried():
                 self._open(event.number).tried = event
             case Scored():
@@ -99,13 +104,17 @@ class Rounds:
                 played.passed, played.reason = event.passed, event.reason
             case TurnSettled():
                 played, self.current = self._open(event.number), None
-                played.settled, played.end = event, len(self.checkpoints)
-            case ev.Ended() if self.current and self.current.end is None:
-                self.current.end = len(self.checkpoints)  # what follows may be a restore of an earlier round
-            case ev.Resumed() if self.current and not self.current.receipt:
-                self.current.end = None
+                played.settled, played.end = event, len(self._checkpoints)
+            case ev.Ended():
+                self.ended = event
+                if self.current and self.current.end is None:
+                    self.current.end = len(self._checkpoints)
+            case ev.Resumed():
+                self.ended = None
+                if self.current and not self.current.receipt:
+                    self.current.end = None
 
-    def overhear(self, event: ev.Spoken, actor: str, returned: Call | None) -> None:
+    def overhear(self, event: ev.Spoken, actor: str) -> None:
         if self.current and isinstance(event, Browsed) and event.screenshot:
             self.current.screenshots.append(Screenshot(Path(event.screenshot).name, actor, self._calls.count))
         if not self.current or actor != "evaluator":
@@ -113,14 +122,21 @@ class Rounds:
         if self._judging and self._judging[0].thread != event.thread:
             self._judging, self._call_of = [], {}
         self._judging.append(event)
-        if isinstance(event, ev.Returned):
-            self._call_of[event.result.text[: event.quotable]] = returned.number if returned else self._calls.count
+        if isinstance(event, ev.Replied) and event.reply.text.strip():
+            self.current.last_words = event.reply.text
+        elif isinstance(event, ev.Returned):
+            self._call_of[event.result.text[: event.quotable]] = self._calls.revisions[-1].number
             if event.result.failed and event.result.name == "submit_verdict":
                 self.current.sent_back.append(event.result.text)
 
+    def checkpoints_in(self, number: int) -> list[ev.Checkpoint]:
+        """The whole run's, if there is no such round."""
+        played = self.all.get(number)
+        return self._checkpoints[played.start : played.end] if played else self._checkpoints
+
     def _open(self, number: int) -> Round:
         if number not in self.all:
-            self.all[number] = Round(number, start=max(len(self.checkpoints) - 1, 0))
+            self.all[number] = Round(number, start=max(len(self._checkpoints) - 1, 0))
         self.current = self.all[number]
         return self.current
 

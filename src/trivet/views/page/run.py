@@ -1,8 +1,8 @@
 """One run's page. Served, it fetches its diffs, screenshots and calls; as a report, it holds them."""
 
 import base64
-import functools
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -11,16 +11,19 @@ from markupsafe import Markup
 from trivet.errors import SetupError
 from trivet.log import marks
 from trivet.log.journal import Journal
-from trivet.log.runs import is_active
+from trivet.log.runs import checkpoints_of, is_active
+from trivet.records.events import Event
 from trivet.records.rubric import HIGHEST_SCORE
 from trivet.views import apps, summary, wording
+from trivet.views.concealment import Concealer
 from trivet.views.markdown import SIGNATURE
 from trivet.views.page import calls, diffs
 from trivet.views.page.charts import Axis, Chart, Point, chart
 from trivet.views.page.document import environment
+from trivet.views.page.patches import patch_over
 from trivet.views.page.story import Story, Telling
 from trivet.views.secrecy import Scrubber
-from trivet.workspace.ledger import Ledger
+from trivet.workspace.checkpoints import Checkpoints
 
 WHOLE_RUN = 0  # in place of a round's number
 
@@ -32,20 +35,20 @@ TEMPLATES.filters.update(check_line=wording.check_line, folder=wording.folder, r
 
 
 class RunPage:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, censor: Callable[[Event], Event] = lambda event: event) -> None:
+        self._folder, self._censor = folder, censor
         self._story, self._position, self._active = Story(), 0, False
         self._marks: list[marks.Mark] = []
         self._scrub = Scrubber(folder)
 
     def catch_up(self) -> str:
         """Reads only the events that are new. Returns a name for the page as it now stands."""
-        self._active = is_active(self.folder)  # asked first, or a run that ends just now would seem to be cut off
-        with closing(Journal(self.folder)) as journal:
+        self._active = is_active(self._folder)  # asked first, or a run that ends just now would seem to be cut off
+        with closing(Journal(self._folder)) as journal:
             for position, event in journal.since(self._position):
-                self._story.add(event)
+                self._story.add(self._censor(event))
                 self._position = position
-        self._marks = marks.marks_of(self.folder)
+        self._marks = marks.marks_of(self._folder)
         return f"{self._position}-{self._active}-{hash(tuple(self._marks))}"
 
     def html(self, **serving: object) -> str:
@@ -57,18 +60,20 @@ class RunPage:
             {"served": False, "page": self, "told": told, "result": told.result, "calls": story.calls.count},
             charts=[_scores(told), _green_tests(told), story.spending.cost_chart(), story.spending.context_chart()],
             marks={(mark.round, mark.criterion): mark for mark in standing},
-            checkpoints=len(story.rounds.checkpoints),
             **serving,
         )
 
     def diff(self, number: int) -> Markup:
-        rounds = self._story.rounds
-        span = slice(played.start, played.end) if (played := rounds.all.get(number)) else slice(None)
+        rounds, store = self._story.rounds, Checkpoints(checkpoints_of(self._folder))
         try:
-            files, more = diffs.files_of(self._scrub.patch(diffs.patch_over(self._ledger, rounds.checkpoints[span])))
+            patch = patch_over(store, rounds.checkpoints_in(number), rounds.ended)
         except SetupError as error:  # the journal may have been copied without its checkpoints
             return Markup('<p class="faint">The diff cannot be shown. {}</p>').format(self._scrub(str(error)))
+        files, more = diffs.files_of(self._scrub.patch(patch))
         return Markup(TEMPLATES.get_template("diff.html").render(files=files, more=more))
+
+    def last_tree(self, number: int) -> str:
+        return "".join(checkpoint.tree for checkpoint in self._story.rounds.checkpoints_in(number)[-1:])
 
     def calls(self, after: int = 0, most: int | None = None) -> dict[str, object]:
         """The calls that have begun or returned since a reader's place, and its next place."""
@@ -79,21 +84,14 @@ class RunPage:
 
     def screenshot(self, name: str) -> bytes | None:
         known = any(shot.file == name for played in self._story.rounds.all.values() for shot in played.screenshots)
-        return path.read_bytes() if known and (path := self.folder / name).is_file() else None
+        return path.read_bytes() if known and (path := self._folder / name).is_file() else None
 
     def embedded(self, name: str) -> Markup:
         return Markup(f"data:image/png;base64,{base64.b64encode(self.screenshot(name) or b'').decode()}")
 
-    @functools.cached_property
-    def _ledger(self) -> Ledger:
-        with closing(Journal(self.folder)) as journal:
-            root = Path(journal.started().root)
-            # The workspace only lends its ignore rules, and may be long gone.
-            return Ledger(root if root.is_dir() else self.folder, journal)
-
 
 def offline_page(folder: Path) -> str:
-    page = RunPage(folder)
+    page = RunPage(folder, Concealer())
     page.catch_up()
     return f"{SIGNATURE}\n{page.html()}"
 

@@ -85,7 +85,7 @@ class Site:
 
     def listing(self, request: Request) -> Response:
         number, folders = request.path_params.get("number", 0), runs_of(self._root)
-        entries = [entry_of(folder) for folder in folders[number * RUNS_A_PAGE :][:RUNS_A_PAGE]]
+        entries = [entry_of(folder, sized=False) for folder in folders[number * RUNS_A_PAGE :][:RUNS_A_PAGE]]
         facts = {"root": str(self._root), "entries": entries, "total": len(folders), "before": number * RUNS_A_PAGE}
         render = functools.partial(TEMPLATES.get_template("runs.html").render, facts, number=number)
         return _unless_seen(request, str(hash(repr(facts))), functools.partial(render, hide=without_likely_secrets))

@@ -58,9 +58,9 @@ class Spending:
     def context_chart(self) -> Chart | None:
         unit, sizes = ("tokens", self._tokens) if self._tokens else ("characters", self._characters)
         axis = Axis(lambda size: wording.tokens(round(size)).replace(".0", ""), whole=True)
-        return self._chart(f"Context of each request, in {unit}", sizes, axis, lines=False)
+        return self._chart(f"Context of each request, in {unit}", sizes, axis)
 
-    def _chart(self, title: str, series: Mapping[str, Sequence[Point]], y: Axis, *, lines: bool = True) -> Chart | None:
+    def _chart(self, title: str, series: Mapping[str, Sequence[Point]], y: Axis) -> Chart | None:
         unit, length = next((each for each in UNITS if self._clock >= 3 * each[1]), UNITS[-1])
         scaled = {name: [(seconds / length, value) for seconds, value in points] for name, points in series.items()}
-        return chart(title, scaled, Axis(lambda amount: f"{amount:.3g}{unit}"), y, lines=lines)
+        return chart(title, scaled, Axis(lambda amount: f"{amount:.3g}{unit}"), y)

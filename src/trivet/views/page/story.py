@@ -54,10 +54,12 @@ class Story:
         self._columns: dict[int, Column] = {}
         self._roles: dict[str, str] = {}  # by thread
         self._post = CHECKING
+        self._question: str | None = None
 
     def add(self, event: ev.Event) -> None:
         self._account.add(event)
         self._progress.add(event)
+        self._question = event.title if isinstance(event, ev.Asked) else None
         self.spending.pass_time(self._post)
         if isinstance(event, ev.Spoken):
             self._converse(event)
@@ -90,7 +92,7 @@ class Story:
         return Telling(
             result=result,
             started=self._started,
-            activity=f"{self._progress.actor}: {self._progress.activity()}" if result.active else "",
+            activity=self._activity(),
             cast=self._agents or {role: settings.spec(role) or "" for role in settings.roles if role in heard},
             plan=self._plan,
             rubric=settings.rubric,
@@ -101,20 +103,19 @@ class Story:
             shares=self.spending.shares(),
         )
 
+    def _activity(self) -> str:
+        if self._question is not None:
+            return f"Waiting for your answer in the terminal: {self._question}"
+        return f"{self._progress.actor}: {self._progress.activity()}"
+
     def _converse(self, event: ev.Spoken) -> None:
         if isinstance(event, ev.TurnStarted | ev.Requested):
             self._roles[event.thread] = event.role
-        played, returned = self.rounds.current, None
+        played = self.rounds.current
         self._post = _, actor = _post_of(self._roles.get(event.thread, "generator"), played)
         self.spending.add(event, self._post)
-        match event:
-            case ev.Replied():
-                self.calls.hear(event)
-            case ev.Calling():
-                self.calls.begin(event, played.number if played else 0, actor)
-            case ev.Returned():
-                returned = self.calls.end(event.thread, event.result)
-        self.rounds.overhear(event, actor, returned)
+        self.calls.add(event, played.number if played else 0, actor)
+        self.rounds.overhear(event, actor)
 
 
 def _post_of(role: str, played: Round | None) -> Post:

@@ -37,8 +37,9 @@ function elementOf(call) {
 function drawCalls() {
   if (!inLog("")) return;
   const tests = (inLog("[type=search]").value.toLowerCase().match(/\S+/g) ?? []).map(testOf);
-  if (inLog("[type=checkbox]").checked) tests.unshift((call) => call.state === "bad");
+  if (inLog("[name=failed]").checked) tests.unshift((call) => call.state === "bad");
   const found = calls.filter((call) => tests.every((test) => test(call)));
+  if (inLog("[name=newest]").checked) found.reverse();
   const list = inLog(".calls");
   const wanted = found.slice(0, mostShown).map((call) => (call.element ??= elementOf(call)));
   // Rows that stay are not touched, so that a live run takes neither the focus nor a selection away.
@@ -63,7 +64,7 @@ addEventListener("click", ({ target }) => {
     inLog(".calls").children[shown].firstElementChild.focus();
   } else if (target.dataset.search) {
     inLog("[type=search]").value = target.dataset.search;
-    inLog("[type=checkbox]").checked = false;
+    inLog("[name=failed]").checked = false;
     drawCalls();
   }
 });

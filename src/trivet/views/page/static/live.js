@@ -11,17 +11,23 @@ async function ask(address, options) {
   return response;
 }
 
+const parsed = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
+
 function morph(node, fresh) {
   if (node.nodeName !== fresh.nodeName || !(node instanceof Element)) {
     if (!node.isEqualNode(fresh)) node.replaceWith(fresh);
     return;
   }
-  if (node.hasAttribute("data-kept") || node.isEqualNode(fresh)) return;
+  if (node.isEqualNode(fresh)) return;
   for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
     if (READERS_OWN.includes(name) || node.getAttribute(name) === fresh.getAttribute(name)) continue;
     if (fresh.hasAttribute(name)) node.setAttribute(name, fresh.getAttribute(name));
     else node.removeAttribute(name);
   }
+  if (!node.hasAttribute("data-kept")) morphChildren(node, fresh);
+}
+
+function morphChildren(node, fresh) {
   const children = [...fresh.childNodes];
   children.forEach((child, index) => {
     const same = child.id && [...node.childNodes].slice(index).find((old) => old.id === child.id);
@@ -37,14 +43,16 @@ function morph(node, fresh) {
 const comingIntoView = new IntersectionObserver(
   (entries) => entries.filter((entry) => entry.isIntersecting).forEach(async ({ target }) => {
     comingIntoView.unobserve(target);
-    target.innerHTML = await (await ask(target.dataset.source)).text();
-    delete target.dataset.source;
+    target.fetched = target.dataset.source;
+    morphChildren(target, (await parsed(await ask(target.fetched))).body);
   }),
   { rootMargin: "600px" },
 );
 
 async function fetchParts() {
-  document.querySelectorAll("[data-source]").forEach((part) => comingIntoView.observe(part));
+  for (const part of document.querySelectorAll("[data-source]")) {
+    if (part.fetched !== part.dataset.source) comingIntoView.observe(part);
+  }
   for (let more = document.getElementById("call-log"); more; ) {
     const batch = await (await ask(`calls/${callsPlace}`)).json();
     takeCalls(batch.rows);
@@ -55,7 +63,7 @@ async function fetchParts() {
 async function refresh() {
   const response = await ask(`?seen=${connection.dataset.version}`);
   if (response.status === 204) return;
-  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  const fresh = await parsed(response);
   document.title = fresh.title;
   connection.dataset.version = fresh.getElementById("connection").dataset.version;
   morph(document.querySelector(".frame"), fresh.querySelector(".frame"));

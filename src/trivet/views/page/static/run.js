@@ -7,6 +7,8 @@ function reveal() {
 addEventListener("hashchange", reveal);
 reveal();
 
+document.querySelector("#grid .scroll")?.scrollTo({ left: 1e9 }); // to the latest rounds
+
 function markSection() {
   const reached = [...document.querySelectorAll("main > section")].findLast(
     (section) => section.getBoundingClientRect().top < innerHeight / 3,
