@@ -36,6 +36,14 @@ def test_the_generator_gets_its_remaining_rounds_to_mend_a_broken_pass(shop):
     assert NEEDS_IT in told
 
 
+def test_the_next_best_round_is_put_back_when_the_best_has_lost_its_pass(shop):
+    shop.server.script("evaluator", after_trying(scored(9), scored(7), scored(8)))
+    looks = [write("look.txt", look) + finish() for look in ("padded", "plain", "bold")]
+    turns = MEND + INSTALL + looks[0], UNINSTALL + looks[1], looks[2]
+    result = ended(polish(shop, *turns, check=f"! grep -s padded look.txt || {NEEDS_IT}"), "passed")
+    assert (result["rounds"], result["kept_round"], shop.read("look.txt")) == (3, 3, "bold")
+
+
 def test_a_kept_round_is_judged_afresh_when_the_installed_packages_differ(shop):
     install = run("mkdir -p node_modules/pad; echo '{}' | tee node_modules/{pad/package,.package-lock}.json")
     refusal = verdict(passed=False, reason="It needs pad")

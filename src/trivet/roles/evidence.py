@@ -11,6 +11,7 @@ from trivet.apps.sight import lasting
 from trivet.records.app_events import AppOpened, Browsed
 from trivet.records.browsing import Move
 from trivet.records.events import Calling, Returned, Spoken
+from trivet.tools.app_desk import DATA_FILES
 
 # Shorter text turns up in almost any output, so it counts only as a whole line.
 SHORTEST_QUOTE = 4
@@ -18,7 +19,9 @@ SHORTEST_EMBEDDED_QUOTE = 10
 
 _QUOTED = re.compile(r"```(?:\w*\n)?(.+?)```|`([^`]+)`|\"([^\"]+)\"|(?<!\w)'([^']+)'|“([^”]+)”", re.DOTALL)
 _VIEWER = re.compile(r"\s*(cat|head|tail|nl|sed|awk|[ef]?grep|rg|ls|find|wc|git|cd|echo|sort|cut|true)(\s|$)")
-_SOURCE_FILE = re.compile(r"\w\.(html?|s?css|[cm]?[jt]sx?|vue|svelte|py|rb|php|go|rs|java)\b")
+_AUTHORS_FILE = re.compile(
+    r"\w\.(html?|s?css|[cm]?[jt]sx?|vue|svelte|py|rb|php|go|rs|java)\b|(package|[jt]sconfig|requirements)\S*\.(json|txt)"
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,8 @@ class Sighting:
         """Whether it shows only what the author wrote. A look at what the app has stored shows more."""
         if self.tool == "browser" or (self.command and not _only_shows_files(self.command)):
             return False
-        return not self.after_use or bool(_SOURCE_FILE.search(f"{self.asked} {quote}"))
+        names_data = any(word.endswith(DATA_FILES) for word in re.findall(r"[\w.]+", self.asked))
+        return not (self.after_use and names_data) or bool(_AUTHORS_FILE.search(f"{self.asked} {quote}"))
 
     def bears_out(self, quote: str, shortest: int) -> bool:
         if not any(map(str.isalnum, quote)):

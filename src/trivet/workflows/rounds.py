@@ -72,4 +72,7 @@ def is_polished(rounds: Sequence[Round]) -> bool:
     """Whether a round has passed, and its scores, if it has any, have stopped rising."""
     best = best_of(rounds)
     since = sum(played.number > best.number for played in rounds)
-    return best.ended.passed and (not best.scored or best.total == HIGHEST_SCORE or since >= MOST_ROUNDS_WITHOUT_GAIN)
+    has_peaked = not best.scored or best.total == HIGHEST_SCORE or since >= MOST_ROUNDS_WITHOUT_GAIN
+    # A round loses its place to a later one on a second assessment, and that comes only when polishing is over.
+    was_over = any(played.conditions.time > rounds[-1].conditions.time for played in rounds if played is not best)
+    return best.ended.passed and (has_peaked or was_over)

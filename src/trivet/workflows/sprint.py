@@ -179,8 +179,8 @@ class SprintInProgress:
         best = best_of(self.rounds)
         reason = best.ended.reason
         if self._stage.rubric:
+            self._restore(best)  # even the last: an earlier round may have been brought back, and lost its place
             if best.number != self.last_round:
-                self._restore(best)
                 reason += f" Round {best.number} is kept, as the best."
             self._journal.append(Polished(self.number, best.number, reason))
         return Conclusion("passed", reason, best.number)

@@ -23,7 +23,7 @@ def test_reading_the_source_passes_no_behaviour(project):
     project.server.script(
         "evaluator",
         *(looks, given(HANDLER, "It is there")),
-        *(use + run("grep -n send index.html"), given(HANDLER)),
+        *(use + run("grep -n send index.html") + run("grep -rh send ."), given(HANDLER)),
         *(run("cat notes.txt"), given("First\nBuy milk")),
     )
     result = ended(build(project, "python server.py", BUILD_NOTES + write("README.md", "Start the server")), "passed")
