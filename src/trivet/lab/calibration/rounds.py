@@ -64,7 +64,7 @@ class StoredRound:
         """Without a word of any check, so that a red round looks like a green one."""
         case, gate = self.case, self.case.gate
         unseen = (structs.replace(each, check=structs.replace(each.check, origin="hidden")) for each in gate.results)
-        gate = structs.replace(gate, results=tuple(unseen), notes=(), flaky=())
+        gate = structs.replace(gate, results=tuple(unseen), notes=(), flaky=(), dropped=())
         criteria = [structs.replace(criterion, check=None) for criterion in case.criteria]
         return replace(self, case=replace(case, gate=gate, criteria=criteria, revisions=()))
 
