@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from trivet.records import events as ev
+from trivet.records.app_events import Scored, Tried
 from trivet.records.checks import Check, CheckResult, GateResult, Problem
 from trivet.records.messages import Reply, ToolCall, Usage
 from trivet.records.plan import Criterion, Finding
@@ -94,6 +95,24 @@ def test_a_check_that_exits_0_but_is_refused_is_red_everywhere():
     assert not result_of(events).checks[0].green
     for text in (summary_of(*events), narration_of(*events)):
         assert "FAIL pytest  (1 passed; refused by the gate)" in text
+
+
+@pytest.mark.parametrize("fault", ["check", "app"])
+def test_a_recheck_that_fails_voids_the_verdict_and_scores_until_one_passes(fault):
+    def gated(code):
+        problems = (Problem(WRITTEN, "It exited 1."),) * code
+        results = (CheckResult(WRITTEN, code, 1, ""),)
+        return ev.Gated(1, GateResult("tree", "red" if code else "green", results, problems))
+
+    def standing(*later):
+        result = result_of([started(), contract, gated(0), Scored(1, {"craft": 8}, 8), verdict, *later])
+        return [criterion.passed for criterion in result.criteria], result.scores, result.score
+
+    contract = ev.Contracted(1, "", (Criterion("a", "A", "./try"), Criterion("b", "B")), ())
+    verdict = ev.Judged(1, "tree", (Finding("a", True, "", "", "check"), Finding("b", True, "", "5", "running")))
+    recheck = [gated(1)] if fault == "check" else [gated(0), Tried(1, "tree", "it ended")]
+    assert standing(*recheck) == ([fault == "app", None], {}, None)
+    assert standing(*recheck, gated(0)) == standing() == ([True, True], {"craft": 8}, 8)
 
 
 def test_the_summary_says_how_each_criterion_was_settled():

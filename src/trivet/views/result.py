@@ -10,7 +10,7 @@ from msgspec import Struct
 from trivet.log.journal import Journal
 from trivet.log.runs import is_active
 from trivet.records import events as ev
-from trivet.records.app_events import PlanAccepted, Polished
+from trivet.records.app_events import PlanAccepted, Polished, Tried
 from trivet.records.checks import GateResult, Problem
 from trivet.records.messages import Usage
 from trivet.records.plan import Criterion, Finding, Plan
@@ -110,6 +110,7 @@ class Account:
         self._gates: dict[int, GateResult] = {}
         self._findings: dict[int, tuple[Finding, ...]] = {}
         self._ends: dict[int, ev.RoundEnded] = {}
+        self._overruled: set[int] = set()  # rounds whose latest assessment stopped short of a verdict
         self._revised: list[RevisedCheck] = []
         self._flaky: list[str] = []
         self._notes: list[str] = []
@@ -158,6 +159,12 @@ class Account:
                 self._sprints.setdefault(event.number, 1)
                 self._gates[event.number] = event.result
                 self._flaky += event.result.flaky
+                # The verdict is kept, since a green gate can bring it back with no new event.
+                self._overruled.discard(event.number)
+                if event.result.status != "green":
+                    self._overruled.add(event.number)
+            case Tried(failure=str()):
+                self._overruled.add(event.number)
             case ev.Judged():
                 self._findings[event.number] = event.findings
             case ev.RoundEnded():
@@ -174,7 +181,8 @@ class Account:
         # For each sprint, the round that stands: the kept one, or else its last.
         candidates = (*sorted(self._gates), *self._kept, ended.kept_round)
         standing = {self._sprints[n]: n for n in candidates if n in self._gates and n}
-        scored = self._app.scored.get(max(standing.values(), default=0))
+        held = max(standing.values(), default=0)
+        scored = None if held in self._overruled else self._app.scored.get(held)
         gates = [self._gates[number] for number in standing.values()]
         last = gates[-1] if gates else NO_GATE
         return Result(
@@ -243,7 +251,8 @@ class Account:
     def criteria(self, sprint: int, number: int) -> Iterable[CriterionOutcome]:
         """How a sprint's criteria stood after the round `number`."""
         gate = self._gates.get(number, NO_GATE)
-        findings = {finding.id: finding for finding in self._findings.get(number, ())}
+        verdict = () if number in self._overruled else self._findings.get(number, ())
+        findings = {finding.id: finding for finding in verdict}
         # The gate lists earlier sprints' checks first, so of two with one id this sprint's stands.
         results = {result.check.criterion: result for result in gate.results}
         red = {problem.check for problem in gate.problems}
