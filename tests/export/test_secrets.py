@@ -3,11 +3,15 @@
 import json
 
 import pytest
-from kit.project import MEND, PYTEST, ended
+from kit.project import MEND, ended
 from kit.runs import latest
 from kit.script import Say, finish, run, write
+from page.journals import make_run
 
-from trivet.views.secrecy import WITHHELD, Scrubber
+from trivet.records import events as ev
+from trivet.records.checks import Check, CheckResult, GateResult
+from trivet.records.messages import ToolCall
+from trivet.views.secrecy import NO_DIFF, WITHHELD, Scrubber
 from trivet.views.shapes import without_likely_secrets
 
 KEY = "-----BEGIN RSA PRIVATE KEY-----\n" + "c2VjcmV0+bGluZQ/\n" * 9 + "-----END RSA PRIVATE KEY-----\n"
@@ -24,7 +28,7 @@ def test_secrets_from_every_source_are_hidden(shop):
     said = Say("I saw from-a-url, from-the-host and from-a-later-file.")
     shop.server.script("generator", said + made + changed + later + MEND, finish(summary="It has from-a-check."))
     task = "Use postgres://shop:from-a-url@db/shop, from-the-env-file and from-a-deleted-file."
-    ended(shop.run("--env-file", str(given), task=task, check=f"PGPASSWORD=from-a-check {PYTEST}"), "passed")
+    ended(shop.run("--env-file", str(given), task=task, check="PGPASSWORD=from-a-check grep -q sum shop.py"), "passed")
     (shop.root / ".env").unlink()
 
     for form in ("atif", "jsonl"):
@@ -38,6 +42,47 @@ def test_secrets_from_every_source_are_hidden(shop):
     assert "+    return sum(prices)" in outcome["patch"]
     binary = Scrubber(latest(shop)).patch(shop.trivet("diff").stdout)
     assert binary.count(WITHHELD) == 3
+
+
+@pytest.mark.parametrize("name", ["../staging", "staging"])
+def test_a_value_that_a_command_saved_stays_hidden_when_the_env_file_changes_or_goes(project, name):
+    given, older = project.root / name, project.home / "older"
+    older.write_text("REGION=another-value\n")
+    given.write_text("REGION=from-the-env-file\n")
+    project.tool_results(run('echo "kept $REGION" > saved.txt'), flags=["--no-sandbox", f"--env-file={given}"])
+    assert "+kept from-the-env-file" in project.trivet("diff").stdout
+    outside = name != "staging"  # checkpoints hold the one in the workspace
+    for change, is_lost in ((given.stat, False), (lambda: older.replace(given), outside), (given.unlink, outside)):
+        change()
+        text = project.trivet("export").stdout
+        patch = json.loads(text.splitlines()[-1])["patch"]
+        assert (patch.startswith(NO_DIFF), "+kept [hidden:REGION]" in patch) == (is_lost, not is_lost)
+        assert "b/saved.txt" in patch
+        assert "from-the" not in text + project.trivet("report", "--format=html").stdout
+
+
+def exported(project, event):
+    make_run(project, event)
+    return json.loads(project.trivet("export").stdout.splitlines()[2])
+
+
+def test_an_argument_is_known_by_its_key(project):
+    def arguments(secret, number, header):
+        plain = {"token": "$TOKEN", "max_tokens": 100000, "path": "secret.txt"}
+        return {"password": secret, "logins": [{"apiKey": [number]}], "headers": {"Authorization": header}, **plain}
+
+    call = ToolCall("1", "fetch", json.dumps(arguments("correct horse", 12345678, "Bearer abc123xyz")))
+    clean = exported(project, ev.Calling("thread", call))["call"]["arguments"]
+    assert json.loads(clean) == arguments(*["[hidden]"] * 3)
+
+
+def test_tests_that_differ_only_in_a_secret_keep_their_outcomes(project):
+    tests = {"t[token=abc123]": "failed", "t[token=def456]": "passed", "t[token=[hidden]]": "skipped"}
+    result = CheckResult(Check("pytest", "user"), 1, 1, "", tests, failures={"test_token": "assert 1 == 2"})
+    (clean,) = exported(project, ev.Gated(1, GateResult("", "red", (result,))))["result"]["results"]
+    assert list(clean["tests"].values()) == list(tests.values())
+    assert all(name.startswith("t[token=[hidden]]") for name in clean["tests"])
+    assert clean["failures"] == result.failures
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,9 @@ import functools
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping
+import stat
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar, cast
@@ -22,8 +24,10 @@ from trivet.log.runs import checkpoints_of
 from trivet.records.events import Checkpoint, Resumed, Started
 from trivet.records.messages import Echo, Piece, ToolCall
 from trivet.records.stored import AnyEvent
-from trivet.views.shapes import likely_secrets, without_likely_secrets
+from trivet.views.shapes import likely_secrets, without_likely_secrets, without_secret_fields
 from trivet.workspace.checkpoints import Checkpoints
+from trivet.workspace.git import GitError
+from trivet.workspace.sandbox.boundary import locate
 from trivet.workspace.sandbox.envfile import read_found, tokens_in_settings
 from trivet.workspace.sandbox.environment import host_secrets
 from trivet.workspace.sandbox.secrets import Redactor, is_secret_name
@@ -32,6 +36,7 @@ from trivet.workspace.sandbox.survey import repository_of
 T = TypeVar("T")
 
 WITHHELD = "[The content of this file is left out, since it may hold secrets.]\n"
+NO_DIFF = "No file's content is shown: the run's --env-file is gone or has changed, so its secrets cannot be found.\n"
 _KEY_FILE = re.compile(r"id_(rsa|dsa|ecdsa|ed25519)|credentials(\.json)?|.+\.(pem|key|p12|pfx|jks|keystore)")
 _FILE_PATCH = re.compile(
     r"(?m)^(?P<head>diff --git (?P<paths>.*)\n(?:(?:index|old|new|deleted|similarity|rename|---|\+\+\+) .*\n)*+)"
@@ -46,13 +51,19 @@ class Scrubber:
         with closing(Journal(folder)) as journal:
             root = Path(journal.started().root)
             openings: list[Started | Resumed] = [*journal.only(Started), *journal.only(Resumed)]
-            trees = {checkpoint.tree for checkpoint in journal.only(Checkpoint)}
-        given = [root / Path(name).expanduser() for each in openings if (name := each.settings.safety.env_file)]
-        self._given_names = {path.name for path in given}
+            trees = [checkpoint.tree for checkpoint in journal.only(Checkpoint)]
+        store = Checkpoints(checkpoints_of(folder))
+        readings = [(locate(root, name), each.time) for each in openings if (name := each.settings.safety.env_file)]
+        given = [path for path, _ in readings if path.is_file()]
+        self._given_names = {each.name for path, _ in readings for each in (path, path.resolve())}
+        # A command may have written a value into any file. Nothing else can tell where, as no copy is kept.
+        self.has_lost_secrets = not all(
+            _is_unchanged(path, since) or _is_stored(path, root, store, trees) for path, since in readings
+        )
         self._redactor = Redactor({root.name, *(path.name for path in root.glob("*"))})
         folders = {root, repository_of(root)}
         found = [path for place in folders for path in place.glob(".env*") if is_secret_name(path.name)]
-        stored = self._stored_variables(Checkpoints(checkpoints_of(folder)), trees)
+        stored = self._stored_variables(store, set(trees))
         for variables in (*map(read_found, given + found), *stored, host_secrets(), tokens_in_settings(folders)):
             self._redactor.learn(variables)
         # A password in the task or a check may come back bare, in what a model says or a command prints.
@@ -65,7 +76,10 @@ class Scrubber:
 
     def patch(self, patch: bytes | str) -> str:
         """A git patch. Of a secret file or a binary one, only the head stays."""
-        return self._text(patch if isinstance(patch, str) else patch.decode(errors="replace"))
+        text = patch if isinstance(patch, str) else patch.decode(errors="replace")
+        if self.has_lost_secrets and text:
+            text = NO_DIFF + _FILE_PATCH.sub(lambda found: found["head"] + WITHHELD, text)
+        return self._text(text)
 
     def _file_patch(self, patch: re.Match[str]) -> str:
         names = [PurePosixPath(side.rstrip('"')).name for side in re.split(r' "?b/', patch["paths"])]
@@ -79,7 +93,7 @@ class Scrubber:
             case tuple() | list():
                 return type(value)(map(self._scrubbed, value))
             case dict():
-                return {self._scrubbed(key): self._scrubbed(each) for key, each in value.items()}
+                return dict(zip(self._distinct(value), map(self._scrubbed, value.values()), strict=True))
             case Echo():  # signatures and encrypted reasoning are for the provider alone
                 thoughts = (Piece("thinking", self._text(piece.thought)) for piece in value.pieces if piece.thought)
                 return Echo(value.provider, tuple(thoughts))
@@ -89,11 +103,22 @@ class Scrubber:
                 return structs.replace(value, **{key: self(each) for key, each in structs.asdict(value).items()})
         return value
 
+    def _distinct(self, keys: Collection[object]) -> Iterator[object]:
+        """Two tests may differ only in a secret, and neither's outcome may replace the other's."""
+        uses = Counter[object]()
+        for key in keys:
+            clean = free = self._scrubbed(key)
+            while free != key and (uses[free] or free in keys):
+                uses[clean] = max(uses[clean], 1) + 1
+                free = f"{clean} ({uses[clean]})"
+            uses[free] += 1
+            yield free
+
     def _arguments(self, written: str) -> str:
         """JSON's escapes would hide a secret's shape."""
         with suppress(ValueError, RecursionError):
             arguments = json.loads(written)
-            return written if (clean := self(arguments)) == arguments else json.dumps(clean)
+            return written if (clean := without_secret_fields(self(arguments))) == arguments else json.dumps(clean)
         return self._text(written)
 
     def _text(self, text: str) -> str:
@@ -112,6 +137,18 @@ class Scrubber:
         for file in files:
             bindings = parse_stream(io.StringIO(file.content.decode("utf-8-sig", "replace")))
             yield {each.key: each.value for each in bindings if each.key and each.value}
+
+
+def _is_unchanged(path: Path, since: float) -> bool:
+    """By the status time, which also moves when an older file takes its place."""
+    return path.is_file() and max(path.stat().st_ctime, path.lstat().st_ctime) <= since
+
+
+def _is_stored(path: Path, root: Path, store: Checkpoints, trees: Sequence[str]) -> bool:
+    with suppress(GitError, ValueError):  # the checkpoints are lost, or the file is outside the workspace
+        file = store.read(trees[0], path.resolve().relative_to(root).as_posix()) if trees else None
+        return bool(file and stat.S_ISREG(file.mode))
+    return False
 
 
 @functools.cache

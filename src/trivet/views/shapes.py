@@ -46,6 +46,8 @@ _SHAPES = [
         (_NAME_HINTS, rf"(?:(?:{_NAMES.upper()})=|--[a-z-]{{0,20}}(?:{_NAMES})[= ])({_VALUE})"),
     )
 ]
+_SECRET_FIELD = re.compile(rf"(?i)(?:{_NAMES}|authorization|cookie)$")
+_FIELD_VALUE = re.compile(r"(?s)(?![$%{<]|\[hidden[\w:]*\]$).{6}")  # not a variable or a placeholder
 
 
 def likely_secrets(text: str) -> Iterator[re.Match[str]]:
@@ -62,3 +64,15 @@ def without_likely_secrets(text: str) -> str:
             pieces += [text[done:start], "[hidden]"]
         done = max(done, end)
     return "".join([*pieces, text[done:]])
+
+
+def without_secret_fields(value: object, name: str = "") -> object:
+    """In decoded JSON, where only its key may show that a value is a secret."""
+    match value:
+        case dict():
+            return {key: without_secret_fields(each, key) for key, each in value.items()}
+        case list():
+            return [without_secret_fields(each, name) for each in value]
+        case str() | int() if _FIELD_VALUE.match(str(value)) and _SECRET_FIELD.search(name):
+            return "[hidden]"
+    return value
