@@ -1,4 +1,4 @@
-"""Makes the stored run that every later release must open: tests/storage/format-N.tar.gz.
+"""Makes the stored runs that every later release must open: tests/storage/format-N.tar.gz and pair-N.tar.gz.
 
     python scripts/stored_run.py
 
@@ -14,15 +14,16 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
 from trivet.log.journal import FORMAT
 
 REPOSITORY = Path(__file__).resolve().parents[1]
-ARCHIVE = REPOSITORY / f"tests/storage/format-{FORMAT}.tar.gz"
 PLACEHOLDER = "/STORED"  # stands for the folder that the archive is unpacked in
 
+TASK = "Make total() add up."
 PROJECT = {
     "shop.py": "def total(prices):\n    return max(prices)\n",
     "test_shop.py": "import unittest, shop\n\n\nclass Shop(unittest.TestCase):\n"
@@ -54,6 +55,20 @@ SCRIPT = {
     ],
     "evaluator": [*judging(passed=False, reason="It does not say so."), *judging(passed=True, reason="Seen to work.")],
 }
+CHECK = "python -m unittest"
+# Ann's first claim meets a red gate, and Bob mends the code. Her second turn is left for whoever resumes the run.
+PARTNERS = {
+    "ann": [
+        call("finish", summary="It works.", done=True),
+        call("run", command=CHECK),
+        call("finish", summary="I ran the tests too.", done=True),
+    ],
+    "bob": [
+        call("edit", path="shop.py", old="max(", new="sum("),
+        call("run", command=CHECK),
+        call("finish", summary="It took the maximum.", done=True),
+    ],
+}
 
 
 def trivet(folder: Path, *arguments: str, code: int = 0) -> str:
@@ -67,17 +82,28 @@ def trivet(folder: Path, *arguments: str, code: int = 0) -> str:
     return done.stdout.replace(str(folder), PLACEHOLDER)
 
 
-def make(folder: Path) -> None:
+def play_run(folder: Path) -> None:
+    (script := folder / "script.json").write_text(json.dumps(SCRIPT))
+    flags = f"--model=mock:{script}", f"--check={CHECK}", "--rounds=2", "--yes"
+    trivet(folder, "run", TASK, *flags, code=1)
+    trivet(folder, "mark", "--round=2", "--note=The code speaks for itself.")
+    (folder / "seen-then/schema.json").write_text(trivet(folder, "export", "--schema"))
+
+
+def play_pair(folder: Path) -> None:
+    for name, replies in PARTNERS.items():
+        (folder / f"{name}.json").write_text(json.dumps({"generator": replies}))
+    agents = (f"--agent={name}=mock:{folder}/{name}.json" for name in PARTNERS)
+    trivet(folder, "pair", TASK, *agents, f"--check={CHECK}", "--channel=shop", "--turns=2", "--yes", code=1)
+
+
+def make(folder: Path, play: Callable[[Path], None]) -> None:
     for name in ("project", "home", "seen-then"):
         (folder / name).mkdir()
     for name, content in PROJECT.items():
         (folder / "project" / name).write_text(content)
-    (script := folder / "script.json").write_text(json.dumps(SCRIPT))
-    flags = f"--model=mock:{script}", "--check=python -m unittest", "--rounds=2", "--yes"
-    trivet(folder, "run", "Make total() add up.", *flags, code=1)
-    trivet(folder, "mark", "--round=2", "--note=The code speaks for itself.")
+    play(folder)
     (folder / "seen-then/export.jsonl").write_text(trivet(folder, "export"))
-    (folder / "seen-then/schema.json").write_text(trivet(folder, "export", "--schema"))
 
 
 def make_portable(folder: Path) -> None:
@@ -100,16 +126,18 @@ def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
 
 
 def main() -> None:
-    if ARCHIVE.exists():
-        sys.exit(f"{ARCHIVE} is there already. Delete it only if no release has had format {FORMAT}.")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name).resolve()
-        make(folder)
-        make_portable(folder)
-        with tarfile.open(ARCHIVE, "x:gz") as archive:
-            for part in sorted(folder.iterdir()):
-                archive.add(part, part.name, filter=anonymous)
-    print(f"Wrote {ARCHIVE}")
+    for kind, play in (("format", play_run), ("pair", play_pair)):
+        if (path := REPOSITORY / f"tests/storage/{kind}-{FORMAT}.tar.gz").exists():
+            print(f"{path} is there already. Delete it only if no release has had format {FORMAT}.")
+            continue
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name).resolve()
+            make(folder, play)
+            make_portable(folder)
+            with tarfile.open(path, "x:gz") as archive:
+                for part in sorted(folder.iterdir()):
+                    archive.add(part, part.name, filter=anonymous)
+        print(f"Wrote {path}")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import jsonschema
 import pytest
 from export.samples import awkward_events
 from kit import runs
+from page.journals import make_run
 
 from trivet.log.journal import Journal
 from trivet.log.marks import Place, set_mark
@@ -63,18 +64,8 @@ def test_both_forms_hold_the_whole_run(project):
     assert records(project, folder.name) == lines
 
 
-def test_a_pairs_agents_keep_their_names_and_models(project):
-    runs.paired(project)
-    agents = {
-        (each["agent"]["name"], each["agent"]["model_name"]) for each in trajectory(project)["subagent_trajectories"]
-    }
-    assert agents == {("trivet ann", "openai-chat:ann"), ("trivet bob", "openai-chat:bob")}
-
-
 def test_each_result_joins_its_own_call_however_late_it_comes(project):
-    with closing(Journal(runs.verified(project))) as journal:
-        for event in awkward_events():
-            journal.append(event)
+    make_run(project, *awkward_events())
     _, prompt, first, second, further, *_ = trajectory(project)["subagent_trajectories"][-1]["steps"]
     assert '<file path="a.txt">' in prompt["message"]
     assert (first["reasoning_content"], first["tool_calls"][0]["arguments"]) == ("Let me see.", {"command": "make"})
@@ -89,7 +80,7 @@ def test_each_result_joins_its_own_call_however_late_it_comes(project):
 
 @pytest.mark.parametrize("form", ["jsonl", "atif"])
 def test_no_file_is_overwritten_and_none_is_left_half_written(project, form):
-    folder, file = runs.verified(project), project.home / "my export"
+    folder, file = make_run(project, *awkward_events()), project.home / "my export"
     file.write_text("mine")
     assert "is there already" in project.trivet("export", "--format", form, "-o", str(file)).stderr
     assert file.read_text() == "mine"

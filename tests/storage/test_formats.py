@@ -10,12 +10,15 @@ from unittest import mock
 import pytest
 from kit.project import ended
 from kit.script import finish, write
+from starlette.testclient import TestClient
 
 from trivet.log import journal
 from trivet.log.runs import checkpoints_of, place_for
+from trivet.views.page.server import application
 from trivet.workspace import checkpoints
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format-*.tar.gz"))
+PAIRS = sorted(Path(__file__).parent.glob("pair-*.tar.gz"))
 PLACEHOLDER = "/STORED"
 
 
@@ -60,14 +63,18 @@ def current(project):
     return unpack(project, Path(__file__).with_name(f"format-{journal.FORMAT}.tar.gz"))
 
 
-def test_a_stored_run_shows_exports_and_is_undone(project, stored):
+def assert_reads_as_then(project):
     _, *then = map(json.loads, seen_then(project, "export.jsonl").splitlines())
     _, *now = map(json.loads, project.trivet("export").stdout.splitlines())
     assert cut_to(now, then) == then
     result, patch = then[-1]["result"], then[-1]["patch"]
     assert cut_to(ended(project.trivet("show", "--json"), "failed"), result) == result
-    assert "It does not say so" in project.trivet("show").stdout
     assert project.trivet("diff").stdout == patch
+
+
+def test_a_stored_run_shows_exports_and_is_undone(project, stored):
+    assert_reads_as_then(project)
+    assert "It does not say so" in project.trivet("show").stdout
     assert json.loads(project.trivet("export", "--format=atif").stdout)["extra"]["marks"][0]["wrong"]
     assert project.trivet("runs").stdout.split()[:2] == [stored.name, "failed"]
     assert project.trivet("undo", "--json").json["restored"] == ["café notes.txt", "shop.py"]
@@ -78,6 +85,18 @@ def test_a_stored_run_resumes(project, stored):
     result = ended(project.trivet("resume", "--rounds=3", "--json"), "passed")
     assert [played["passed"] for played in result["history"]] == [False, False, True]
     assert project.read("shop.py").startswith("# Adds up.")
+
+
+@pytest.mark.parametrize("archive", PAIRS, ids=lambda archive: archive.name)
+def test_a_stored_pair_shows_exports_resumes_and_is_undone(project, archive):
+    unpack(project, archive)
+    assert_reads_as_then(project)
+    result = ended(project.trivet("resume", "--turns=3", "--json"), "passed")
+    assert (result["turns"], len(result["refused_claims"])) == (3, 1)
+    threads = json.loads(project.trivet("export", "--format=atif").stdout)["subagent_trajectories"]
+    agents = {(each["agent"]["name"], Path(each["agent"]["model_name"]).name) for each in threads}
+    assert agents == {("trivet ann", "ann.json"), ("trivet bob", "bob.json")}
+    assert project.trivet("undo", "--json").json["restored"] == ["shop.py"]
 
 
 def test_the_types_that_the_stored_run_lacks_can_still_be_read(project, stored):
@@ -95,9 +114,15 @@ def test_a_newer_journal_is_refused_by_name_and_left_as_it_is(project, current):
     sql(current, f"PRAGMA user_version = {journal.FORMAT + 1}")
     before, refusal = (current / "journal.db").read_bytes(), f"has format {journal.FORMAT + 1}"
     file = str(project.home / "out")
-    for line in ("show", "diff", "undo", "resume", "export", "mark --round=2", f"replays -o {file}"):
+    writers = "export", "report", f"report -o {file}.html", f"replays -o {file}"
+    for line in ("show", "diff", "undo", "resume", "mark --round=2", *writers):
         done = project.trivet(*line.split())
         assert (done.exit_code, refusal in done.stderr) == (2, True), line
+    assert not list(project.home.glob("out*"))
+    with mock.patch.dict("os.environ", project.env):
+        browser = TestClient(application(project.root, "token"), base_url="http://127.0.0.1")
+        for page in ("", f"runs/{current.name}/", f"runs/{current.name}/calls/0", f"runs/{current.name}/diffs/0"):
+            assert refusal in browser.get(f"/token/{page}").text, page
     assert refusal in project.trivet("runs").stdout
     assert refusal in project.trivet("prune", current.name, "--force", "--yes").stdout
     assert (current / "journal.db").read_bytes() == before

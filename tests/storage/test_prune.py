@@ -15,6 +15,7 @@ import pytest
 from kit import runs
 from kit.project import BIN, BROKEN, MEND, ended
 from kit.script import finish, run, write
+from page.journals import judged_round, make_run
 
 from trivet.log.journal import Journal
 from trivet.log.marks import Place, set_mark
@@ -23,11 +24,12 @@ from trivet.records.events import Lent
 from trivet.workspace.checkpoints import Checkpoints
 
 BIG = 1_000_000
+BARE = "--without=planner", "--without=evaluator", "--no-sandbox"
 
 
 def small_run(project, *steps):
     project.server.script("generator", *steps, finish())
-    project.run("--without=planner", "--without=evaluator", "--no-sandbox", check="true")
+    project.run(*BARE, check="true")
     return runs.latest(project)
 
 
@@ -104,7 +106,7 @@ def test_a_run_that_starts_meanwhile_waits_and_is_not_refused(shop):
     folder = small_run(shop, write("old.txt", "old"))
     shop.server.script("generator", MEND, finish())
     with at_rest(place_of(folder)):
-        process = shop.spawn(*shop.run_line())
+        process = shop.spawn(*shop.run_line(*BARE, check="grep -q sum shop.py"))
         while len(list(folder.parent.iterdir())) == 1:
             assert process.poll() is None
             time.sleep(0.01)
@@ -144,8 +146,10 @@ def test_a_run_with_the_folder_on_loan_stays_until_it_is_undone(shop):
 
 
 def test_marks_and_copies_of_the_users_files_go_only_by_force(project):
-    marked = runs.failed(project)
+    marked = make_run(project, *judged_round(1))
     set_mark(marked, Place(1), "It was enough")
+    (marked / "replaced/1").mkdir(parents=True)
+    (marked / "replaced/1/notes.txt").write_text("by the user")
     undone = small_run(project, write("mine.txt", "by the agent"))
     project.put({"mine.txt": "by the user"})
     project.trivet("undo", "--force")
