@@ -1,7 +1,7 @@
 """Which of the host's files commands may see, as settled when the run starts."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from trivet.errors import SetupError
@@ -10,7 +10,7 @@ from trivet.records.safety import Safety
 from trivet.workspace.sandbox.backend import within
 from trivet.workspace.sandbox.home import credentials
 from trivet.workspace.sandbox.mounts import SYSTEM
-from trivet.workspace.sandbox.secrets import is_secret_name, without_passwords
+from trivet.workspace.sandbox.secrets import is_private_name, is_secret_name, without_passwords
 from trivet.workspace.sandbox.survey import git_folders, survey
 from trivet.workspace.sandbox.toolchains import is_too_wide
 
@@ -43,19 +43,19 @@ class Boundary:
         likely = [path for path in targets if is_secret_name(path.name) or "secret" in path.name or path.stem == "env"]
         return [path for path in likely if path not in self._unmasked and not self._is_test_data(path)]
 
-    def is_secret(self, path: Path) -> bool:
+    def is_secret(self, path: Path, named: Callable[[str], bool] = is_private_name) -> bool:
         path = self.root / path
         real = Path(os.path.realpath(path))
         if real in self._unmasked:
             return False
-        by_name = any(is_secret_name(each.name) for each in (path, real)) and not os.path.isdir(real)  # noqa: PTH112
+        by_name = any(named(each.name) for each in (path, real)) and not os.path.isdir(real)  # noqa: PTH112
         return (by_name and not self._is_test_data(real)) or f"{real}/".startswith(self._off_limits)
 
     def is_out_of_sight(self, path: Path) -> bool:
         """Whether commands cannot see a path that the user could reasonably show them."""
         visible = [place.resolve() for place in (*SYSTEM, *self.readable)]
         above = any(within(place, [path]) for place in visible)
-        return not (within(path, visible) or above or self.is_secret(path) or is_too_wide(path))
+        return not (within(path, visible) or above or self.is_secret(path, is_secret_name) or is_too_wide(path))
 
     def _is_test_data(self, path: Path) -> bool:
         return within(path, [self.root]) and not _TEST_DATA.isdisjoint(path.relative_to(self.root).parts)

@@ -10,6 +10,7 @@ _TEMPLATE = re.compile(
     r"(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults?|schema)($|[._-])|\.(md|py|[cm]?[jt]s)$"
 )
 _CREDENTIAL_FILES = {".netrc", ".git-credentials", ".pgpass", ".pypirc"}
+_KEY_FILE = re.compile(r"id_(rsa|dsa|ecdsa|ed25519)|credentials(\.json)?|.+\.(pem|key|p12|pfx|jks|keystore)")
 _SECRET_NAME = re.compile(
     r"SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|WEBHOOK|(TOKEN|KEYS?|_PWD|AUTHORIZATION|COOKIE)($|_)"
     r"|(^|_)(PASS|PW|PAT|AUTH|DSN|SALT|JWT|BEARER)($|_)",
@@ -38,6 +39,11 @@ def is_secret_name(name: str) -> bool:
     return name in _CREDENTIAL_FILES or (
         "env" in name and bool(_ENV_FILE.fullmatch(name)) and not _TEMPLATE.search(name)
     )
+
+
+def is_private_name(name: str) -> bool:
+    """What neither a model nor an export is given. Key files are masked from no command, since tests load them."""
+    return is_secret_name(name) or bool(_KEY_FILE.fullmatch(name.lower()))
 
 
 def is_secret_variable(name: str, value: str) -> bool:
