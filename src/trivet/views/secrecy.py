@@ -30,14 +30,13 @@ from trivet.workspace.git import GitError
 from trivet.workspace.sandbox.boundary import locate
 from trivet.workspace.sandbox.envfile import read_found, tokens_in_settings
 from trivet.workspace.sandbox.environment import host_secrets
-from trivet.workspace.sandbox.secrets import Redactor, is_secret_name
+from trivet.workspace.sandbox.secrets import Redactor, is_private_name, is_secret_name
 from trivet.workspace.sandbox.survey import repository_of
 
 T = TypeVar("T")
 
 WITHHELD = "[The content of this file is left out, since it may hold secrets.]\n"
 NO_DIFF = "No file's content is shown: the run's --env-file is gone or has changed, so its secrets cannot be found.\n"
-_KEY_FILE = re.compile(r"id_(rsa|dsa|ecdsa|ed25519)|credentials(\.json)?|.+\.(pem|key|p12|pfx|jks|keystore)")
 _FILE_PATCH = re.compile(
     r"(?m)^(?P<head>diff --git (?P<paths>.*)\n(?:(?:index|old|new|deleted|similarity|rename|---|\+\+\+) .*\n)*+)"
     r"(?:@@ .*\n(?:[ +@\\-].*\n?)*+|(?P<binary>GIT binary patch)\n(?:(?!diff --git ).*\n)*+)"
@@ -83,7 +82,7 @@ class Scrubber:
 
     def _file_patch(self, patch: re.Match[str]) -> str:
         names = [PurePosixPath(side.rstrip('"')).name for side in re.split(r' "?b/', patch["paths"])]
-        secret = any(self._holds_variables(name) or _KEY_FILE.fullmatch(name.lower()) for name in names)
+        secret = any(is_private_name(name) or name in self._given_names for name in names)
         return patch["head"] + WITHHELD if secret or patch["binary"] else patch[0]
 
     def _scrubbed(self, value: object) -> object:
