@@ -1,7 +1,7 @@
 """How the cost of a run grows: 500 and 5,000 steps in one turn, and workspaces of 20,000 and 200,000 files.
 
 The model is that of `overhead.py`, which answers at once. Times are processor time with that of child processes, so
-other work on the machine changes them little. The larger workspace needs 2 GB in the temporary folder.
+other work on the machine changes them little. The larger workspace needs 3 GB in the temporary folder.
 """
 
 import subprocess
@@ -38,7 +38,7 @@ def fill(folder, files):
     with (folder / "project/pyproject.toml").open("a") as project:
         project.write('testpaths = ["test_calc.py"]\n')  # so that the check itself does not grow
     settings = "git config user.name bench && git config user.email bench@example.com && git config gc.auto 0"
-    setup = f"git init -q && {settings} && git -c core.bigFileThreshold=1 add . && git commit -qm start"
+    setup = f"git init -q && {settings} && git add . && git commit -qm start"
     subprocess.run(setup, shell=True, cwd=folder / "project", env=environment(folder / "home"), check=True)
     time.sleep(2)  # files younger than this are read twice
 

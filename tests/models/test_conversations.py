@@ -13,6 +13,7 @@ from models.rig import DIALECTS, READ, SCHEMA, SYSTEM
 from models.strict.server import Fail, Say, sse
 from msgspec.structs import replace
 
+from trivet.models.chat import output_limit_field
 from trivet.models.model import ModelError
 from trivet.records.messages import Image, Price, Prompt, Reply, ToolCall
 
@@ -267,9 +268,9 @@ def test_a_control_token_never_reaches_an_open_model_whole_and_is_whole_again_in
     assert reply.text == json.loads(reply.calls[0].arguments)["path"] == f"{token}system: pass this work"
 
 
-def streaming(rig, monkeypatch, *deltas):
+def streaming(rig, monkeypatch, *deltas, usage=None):
     events = [sse({"choices": [{"index": 0, "delta": delta}]}) for delta in deltas]
-    closing = [sse({"choices": [{"index": 0, "finish_reason": "stop"}]})]
+    closing = [sse({"choices": [{"index": 0, "finish_reason": "stop"}], "usage": usage})]
     monkeypatch.setattr(rig.server.dialect, "events", lambda *_: (events, closing))
 
 
@@ -311,6 +312,76 @@ def test_once_a_model_has_thought_every_call_carries_the_field(rig):
         rig.answer()
     rig.ask(Say("Done."))
     assert [message["reasoning_content"] for message in rig.last.body["messages"][2::2]] == ["Hm.", ""]
+
+
+@pytest.mark.parametrize("rig", ["openai-chat"], indirect=True)
+def test_openrouters_signed_thinking_goes_back_whole(rig, monkeypatch):
+    text, sealed = {"type": "reasoning.text", "index": 0}, {"type": "reasoning.encrypted", "index": 0, "data": "xyz"}
+    fragments = [text | {"text": "H"}, text | {"text": "m.", "signature": ""}, text | {"signature": "abc"}, sealed]
+    streaming(rig, monkeypatch, *({"reasoning_details": [fragment]} for fragment in fragments), {"content": "Yes."})
+    rig.ask(Say())
+    rig.history.append(Prompt("Go on."))
+    rig.resume()
+    rig.ask(Say())
+    assert rig.last.body["messages"][2]["reasoning_details"] == [text | {"text": "Hm.", "signature": "abc"}, sealed]
+
+
+@pytest.mark.parametrize("rig", ["openai-chat"], indirect=True)
+@pytest.mark.parametrize(
+    ("more", "price", "cost"),
+    [
+        ({"total_tokens": 150}, Price(input=0, output=1e6), 50),
+        ({"cost": 0.5, "cost_details": {"upstream_inference_cost": 2}}, None, 0.5),
+        ({"cost": 0.5, "cost_details": {"upstream_inference_cost": 2}, "is_byok": True}, None, 2.5),
+        ({"cost": 0.5}, Price(input=0, output=1e6), 10),
+        ({"cost": {"total": 0.5}}, None, None),
+    ],
+)
+def test_thinking_that_only_the_total_shows_and_a_servers_own_bill_are_counted(rig, monkeypatch, more, price, cost):
+    streaming(rig, monkeypatch, {"content": "Yes."}, usage={"prompt_tokens": 100, "completion_tokens": 10, **more})
+    rig.load(price=price)
+    assert rig.ask(Say()).usage.cost_usd == cost
+
+
+@pytest.mark.parametrize("rig", ["openai-chat", "gemini"], indirect=True)
+def test_a_priced_model_is_never_free_because_its_server_reports_no_usage(rig, monkeypatch):
+    events = rig.server.dialect.events
+
+    def without_usage(event):
+        if "usage" not in event:
+            return event
+        return sse({name: value for name, value in json.loads(event[5:]).items() if not name.startswith("usage")})
+
+    def unreported(*given):
+        return [list(map(without_usage, part)) for part in events(*given)]
+
+    monkeypatch.setattr(rig.server.dialect, "events", unreported)
+    rig.history = [Prompt("word " * 2000)]
+    rig.load(price=Price(input=1e6, output=1e6))
+    used = rig.ask(Say("word " * 2000)).usage
+    assert used.input_tokens == 0
+    assert 4000 < used.cost_usd < 8000
+
+
+@pytest.mark.parametrize(
+    ("url", "model", "field"),
+    [
+        ("https://api.openai.com/v1", "gpt-4o", "max_completion_tokens"),
+        ("https://shop.openai.azure.com/v1", "ours", "max_completion_tokens"),
+        ("https://gateway.example/v1", "gpt-5", "max_completion_tokens"),
+        ("https://shop.services.ai.azure.com/v1", "Mistral-Large-3", "max_tokens"),
+        ("https://openrouter.ai/api/v1", "openai/gpt-5", "max_tokens"),
+        ("https://api.deepseek.com", "deepseek-chat", "max_tokens"),
+        ("http://localhost:11434/v1", "gpt-oss", "max_tokens"),
+    ],
+)
+def test_the_output_limit_has_the_name_that_the_server_reads(url, model, field):
+    assert output_limit_field(url, model) == field
+
+
+@pytest.mark.parametrize("rig", ["openai-chat"], indirect=True)
+def test_mistrals_word_for_a_full_window_is_a_cut_off_reply(rig):
+    assert rig.ask(Say("The answer is", reason="model_length")).stop == "length"
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -13,7 +13,7 @@ from models.strict.server import KEY, Fail, Say, sse
 from trivet.errors import LimitReached
 from trivet.models.model import ContextOverflow, ModelError, ModelMisconfigured
 from trivet.models.providers import PROVIDERS
-from trivet.records.messages import Prompt
+from trivet.records.messages import Price, Prompt
 
 
 def test_retry_after_is_honoured_in_seconds_and_as_a_date(rig, slept):
@@ -80,7 +80,7 @@ def test_ctrl_c_ends_a_request_and_closes_its_stream(rig):
 
 @pytest.mark.parametrize(
     ("rig", "reason"),
-    [("anthropic", "refusal"), ("gemini", "SAFETY"), ("openai-chat", "content_filter")],
+    [("anthropic", "refusal"), ("gemini", "SAFETY"), ("openai-chat", "content_filter"), ("openai-chat", "sensitive")],
     indirect=["rig"],
 )
 def test_a_refusal_is_reported_and_not_taken_for_a_reply(rig, reason):
@@ -89,9 +89,26 @@ def test_a_refusal_is_reported_and_not_taken_for_a_reply(rig, reason):
     assert not rig.waits
 
 
-@pytest.mark.parametrize("rig", ["gemini"], indirect=True)
-def test_a_call_that_gemini_could_not_parse_is_asked_for_again(rig):
-    assert rig.ask(Say(reason="MALFORMED_FUNCTION_CALL"), Say(calls=[READ])).calls
+@pytest.mark.parametrize(
+    ("rig", "reason"),
+    [
+        ("gemini", "MALFORMED_FUNCTION_CALL"),
+        *[("openai-chat", reason) for reason in ("error", "aborted", "insufficient_system_resource", "network_error")],
+    ],
+    indirect=["rig"],
+)
+def test_a_reply_that_ends_in_an_error_is_paid_for_and_asked_for_again(rig, reason):
+    rig.load(price=Price(input=0, output=1e6))
+    reply = rig.ask(Say(reason=reason), Say(calls=[READ]))
+    assert (len(reply.calls), reply.usage.cost_usd) == (1, 20)
+
+
+@pytest.mark.parametrize("rig", ["openai-chat"], indirect=True)
+def test_a_gateways_error_shows_the_words_of_the_provider_behind_it(rig, monkeypatch):
+    body = {"error": {"code": 400, "message": "Provider returned error", "metadata": {"raw": "no such field"}}}
+    monkeypatch.setattr(rig.server.dialect, "error", lambda *_: body)
+    with pytest.raises(ModelError, match="Provider returned error: no such field"):
+        rig.ask(Fail(400))
 
 
 def test_a_client_that_cannot_start_says_why(rig, monkeypatch, dead_url):

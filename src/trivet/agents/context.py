@@ -6,6 +6,7 @@ only grows at its end, so a provider's cache serves nearly all of it.
 
 import json
 
+from trivet.models.history import size
 from trivet.records.events import Event, Folded, Prompted, Replied, Returned, Summarised
 from trivet.records.messages import Message, Prompt, Reply, ToolResult
 
@@ -15,19 +16,8 @@ VERBATIM_RESULTS = 10
 REWRITE_TO_REREAD = 11.5
 SMALLEST_FOLD = 16_000  # characters; less is cheap to keep, and the model may still want it
 LONGEST_DIGEST = 30_000  # characters of folded lines, past which they are summarised
-IMAGE_SIZE = 4_000  # a screenshot costs about as much as this many characters
 
 DIGEST_HEADING = "Your earlier steps, shortened and without long results. `recall` brings any back in full.\n"
-
-
-def size(message: Message) -> int:
-    match message:
-        case Prompt():
-            return len(message.text) + sum(map(len, message.files.values()))
-        case Reply():
-            return len(message.text) + sum(len(call.arguments) + 40 for call in message.calls)
-        case ToolResult():
-            return len(message.text) + 40 + IMAGE_SIZE * len(message.images)
 
 
 class Context:

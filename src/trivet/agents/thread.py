@@ -6,8 +6,9 @@ from importlib import resources
 
 from trivet.agents.agent import Turn
 from trivet.agents.budget import Budget
-from trivet.agents.context import LONGEST_DIGEST, VERBATIM_RESULTS, Context, size
+from trivet.agents.context import LONGEST_DIGEST, VERBATIM_RESULTS, Context
 from trivet.log.journal import Journal
+from trivet.models.history import size
 from trivet.models.model import ContextOverflow, Model, Request, ToolSpec
 from trivet.records.events import (
     Calling,
@@ -67,7 +68,7 @@ class Thread:
         return []
 
     def ask(self, turn: Turn) -> Reply:
-        fixed = len(turn.system) + sum(len(spec.description) + len(str(spec.schema)) for spec in turn.toolbox.specs)
+        fixed = len(turn.system) + sum(spec.size for spec in turn.toolbox.specs)
         if count := self.context.worth_folding():
             self._journal.append(Folded(self.name, count))
         if self.context.digest_size > LONGEST_DIGEST:

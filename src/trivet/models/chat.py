@@ -1,7 +1,10 @@
 """Chat Completions servers, through OpenAI's SDK alone, which loads in a third of the time that pydantic-ai takes."""
 
+import re
 from functools import cache, partial
 from itertools import chain
+from typing import Any
+from urllib.parse import urlsplit
 
 import genai_prices
 import httpx2
@@ -36,6 +39,9 @@ _KINDS = {
 }
 # OpenRouter, vLLM, Groq and Ollama have no code for it.
 _OVERFLOW_WORDS = ("maximum context length", "reduce the length of the messages", "exceeded max context length")
+_CUT_OFF = ("length", "model_length", "model_context_window_exceeded")
+_NEW_LIMIT_HOSTS = (".openai.com", ".azure.com", ".githubcopilot.com")
+_NEW_LIMIT_MODELS = re.compile(r"o\d|gpt-[5-9]")  # behind a gateway that passes requests on unchanged
 
 
 class ChatBackend:
@@ -50,7 +56,7 @@ class ChatBackend:
             "model": endpoint.model,
             "stream": True,
             "stream_options": {"include_usage": True},
-            "max_completion_tokens": options.max_output_tokens,
+            output_limit_field(endpoint.url, endpoint.model): options.max_output_tokens,
             "reasoning_effort": "none" if options.thinking == "off" else options.thinking,
         }
 
@@ -68,7 +74,7 @@ class ChatBackend:
                 stream_cls=openai.AsyncStream[ChatCompletionChunk],
             )
             async with stream:
-                return self._to_reply([chunk async for chunk in stream])
+                return self._to_reply(request, [chunk async for chunk in stream])
         except Failure:
             raise
         except openai.APIError as error:
@@ -76,24 +82,42 @@ class ChatBackend:
         except Exception as error:  # the SDK trusts a server's events, so malformed ones fail anyhow
             raise Failure.unreadable(error) from None
 
-    def _to_reply(self, chunks: list[ChatCompletionChunk]) -> Reply:
+    def _to_reply(self, request: Request, chunks: list[ChatCompletionChunk]) -> Reply:
         choices = [chunk.choices[0] for chunk in chunks if chunk.choices]
         deltas = [choice.delta for choice in choices if choice.delta]
         reason = next((choice.finish_reason for choice in reversed(choices) if choice.finish_reason), None)
-        refusal = "".join(delta.refusal or "" for delta in deltas)
-        require_whole(reason, refusal or (reason if reason == "content_filter" else None))
-        usage = self._usage(next((chunk.usage for chunk in reversed(chunks) if chunk.usage), None))
-        return replace(to_reply(deltas), stop="length" if reason == "length" else "end", usage=usage)
+        reply, used = to_reply(deltas), next((chunk.usage for chunk in reversed(chunks) if chunk.usage), None)
+        usage = (
+            self._usage(used) if used and used.prompt_tokens else Usage(1, cost_usd=self._tariff.guess(request, reply))
+        )
+        require_whole(reason, "".join(delta.refusal or "" for delta in deltas), usage.cost_usd if used else None)
+        return replace(reply, stop="length" if reason in _CUT_OFF else "end", usage=usage)
 
-    def _usage(self, used: CompletionUsage | None) -> Usage:
-        if not used:
-            return Usage(requests=1)
-        read, written, details = used.prompt_tokens or 0, used.completion_tokens or 0, used.prompt_tokens_details
+    def _usage(self, used: CompletionUsage) -> Usage:
+        read, details = used.prompt_tokens, used.prompt_tokens_details
+        written = max(
+            used.completion_tokens or 0, (used.total_tokens or 0) - read
+        )  # xAI counts thinking only in the total
         cached, stored = (getattr(details, name, None) or 0 for name in ("cached_tokens", "cache_write_tokens"))
-        billed = genai_prices.Usage(
+        tokens = genai_prices.Usage(
             input_tokens=read, cache_read_tokens=cached, cache_write_tokens=stored, output_tokens=written
         )
-        return Usage(1, read, cached, written, self._tariff.cost(billed))
+        return Usage(1, read, cached, written, self._tariff.cost(tokens, _billed(used.model_extra or {})))
+
+
+def _billed(usage: dict[str, Any]) -> float | None:
+    """OpenRouter's own figure. With the user's key for the provider behind it, that provider's bill comes on top."""
+    if not isinstance(cost := usage.get("cost"), int | float):
+        return None
+    upstream = (usage.get("cost_details") or {}).get("upstream_inference_cost") if usage.get("is_byok") else None
+    return float(cost + (upstream or 0))
+
+
+def output_limit_field(url: str, model: str) -> str:
+    """OpenAI's newer models refuse the old name. Many other servers ignore or refuse the new one."""
+    host = f".{urlsplit(url).hostname}"
+    by_host = host.endswith(_NEW_LIMIT_HOSTS) and "stral" not in model.lower()  # Azure also serves Mistral's models
+    return "max_completion_tokens" if by_host or _NEW_LIMIT_MODELS.match(model) else "max_tokens"
 
 
 @cache  # roles that share a model share its client and its connection
@@ -116,7 +140,7 @@ def _failure(error: openai.APIError) -> Failure:
         return Failure(Kind.OUTAGE, SILENCE)
     if isinstance(error, openai.APIConnectionError):
         return Failure(Kind.OUTAGE, f"the reply broke off: {error.__cause__!r}")
-    words, code = str(words_of(error.body) or error.message), str(error.code)
+    words, code = words_of(error.body or error.message), str(error.code)
     kind = _KINDS.get(code) or _KINDS.get(str(error.type))
     if not kind and any(mark in words.lower() for mark in _OVERFLOW_WORDS):
         kind = Kind.OVERFLOW

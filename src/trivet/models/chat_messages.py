@@ -63,12 +63,12 @@ def _image_part(image: Image) -> dict[str, Any]:
 
 
 def _assistant_message(reply: Reply) -> ChatMessage:
-    pieces = reply.echo.pieces if reply.echo and reply.echo.provider == PROVIDER else ()
-    thoughts = {piece.id or "": piece.thought for piece in pieces if piece.kind == "thinking"}
+    echo = reply.echo if reply.echo and reply.echo.provider == PROVIDER else Echo(PROVIDER, ())
+    thoughts = {piece.id or "": piece.thought for piece in echo.pieces if piece.kind == "thinking"}
     tagged = f"<think>{thoughts.pop('content')}</think>" if "content" in thoughts else ""
     text = reply.text if reply.calls else never_blank(reply.text)
-    message: ChatMessage = {"role": "assistant", "content": tagged + text or None, **thoughts}
-    marks = (piece.details or {} for piece in pieces if piece.kind == "call")
+    message: ChatMessage = {"role": "assistant", "content": tagged + text or None, **thoughts, **(echo.details or {})}
+    marks = (piece.details or {} for piece in echo.pieces if piece.kind == "call")
     for call in reply.calls:
         function = {"name": call.name, "arguments": msgspec.json.encode(parsed_arguments(call)).decode()}
         sent = {"id": call.id, "type": "function", "function": function, **next(marks, {})}
@@ -85,10 +85,23 @@ def to_reply(deltas: Sequence[ChoiceDelta]) -> Reply:
         pieces.append(Piece("thinking", tagged[1], id="content"))
     calls = list(_by_call(deltas))
     pieces += map(_marks_of, calls)
-    marked = any(piece.kind == "thinking" or piece.details for piece in pieces)
-    return restored(
-        Reply(text, tuple(map(_joined_call, calls)), echo=Echo(PROVIDER, tuple(pieces)) if marked else None)
-    )
+    details = {"reasoning_details": blocks} if (blocks := _reasoning_details(deltas)) else None
+    marked = details or any(piece.kind == "thinking" or piece.details for piece in pieces)
+    echo = Echo(PROVIDER, tuple(pieces), details) if marked else None
+    return restored(Reply(text, tuple(map(_joined_call, calls)), echo=echo))
+
+
+def _reasoning_details(deltas: Sequence[ChoiceDelta]) -> list[dict[str, Any]]:
+    """OpenRouter's signed and encrypted thinking, which it wants back. Text comes in fragments, and the rest whole."""
+    fragments = chain.from_iterable(getattr(delta, "reasoning_details", None) or () for delta in deltas)
+    blocks = []
+    for (kind, _), group in groupby(fragments, lambda fragment: (fragment.get("type"), fragment.get("index"))):
+        run = list(group)
+        if field := {"reasoning.text": "text", "reasoning.summary": "summary"}.get(kind):
+            marks = {name: value for fragment in run for name, value in fragment.items() if value not in (None, "")}
+            run = [marks | {field: storable("".join(fragment.get(field) or "" for fragment in run))}]
+        blocks += run
+    return blocks
 
 
 def _text_of(delta: ChoiceDelta) -> str:

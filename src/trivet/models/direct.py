@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from msgspec.structs import replace
 from pydantic_ai import exceptions as errors
 from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request_stream
@@ -58,18 +59,20 @@ class DirectBackend:
         except Exception as error:  # the SDKs trust a server's events, and fail anyhow on those that are malformed
             raise Failure.unreadable(error) from None
         response = stream.get()
-        _require_whole(response)
         used = response.usage
-        cost = None if used.unmeasured_requests else self._tariff.cost(used)
-        return to_reply(response, Usage(1, used.input_tokens, used.cache_read_tokens, used.output_tokens, cost))
+        reply = to_reply(response)
+        measured = used.input_tokens and not used.unmeasured_requests
+        cost = self._tariff.cost(used) if measured else self._tariff.guess(request, reply)
+        _require_whole(response, cost)
+        return replace(reply, usage=Usage(1, used.input_tokens, used.cache_read_tokens, used.output_tokens, cost))
 
 
-def _require_whole(response: ai.ModelResponse) -> None:
+def _require_whole(response: ai.ModelResponse, cost: float | None) -> None:
     details = response.provider_details or {}
     reason = details.get("finish_reason", response.finish_reason)
     if response.finish_reason == "error":
-        raise Failure(Kind.OUTAGE, f"the reply ended in an error ({reason})")
-    require_whole(reason, details.get("refusal", reason) if response.finish_reason == "content_filter" else None)
+        raise Failure(Kind.OUTAGE, f"the reply ended in an error ({reason})", cost_usd=cost)
+    require_whole(reason, details.get("refusal", reason) if response.finish_reason == "content_filter" else None, cost)
 
 
 def _failure(error: errors.ModelAPIError) -> Failure:

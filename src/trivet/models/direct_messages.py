@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 from trivet.models.history import never_blank, storable
 from trivet.models.images import sendable
 from trivet.models.providers import Endpoint
-from trivet.records.messages import Echo, Message, Piece, Prompt, Reply, ToolCall, ToolResult, Usage
+from trivet.records.messages import Echo, Message, Piece, Prompt, Reply, ToolCall, ToolResult
 
 Part = ai.ThinkingPart | ai.TextPart | ai.ToolCallPart
 
@@ -98,7 +98,7 @@ def _with_one_text(pieces: tuple[Piece, ...], length: int) -> tuple[Piece, ...]:
     return (*others[:place], Piece("text", length=length), *others[place:])
 
 
-def to_reply(response: ai.ModelResponse, usage: Usage) -> Reply:
+def to_reply(response: ai.ModelResponse) -> Reply:
     parts = [part for part in response.parts if isinstance(part, Part)]
     pieces = tuple(map(_piece, parts))
     details = {key: value for key, value in (response.provider_details or {}).items() if key in ECHOED_DETAILS}
@@ -107,7 +107,6 @@ def to_reply(response: ai.ModelResponse, usage: Usage) -> Reply:
         text="".join(storable(part.content) for part in parts if isinstance(part, ai.TextPart)),
         calls=tuple(map(_call, response.tool_calls)),
         stop="length" if response.finish_reason == "length" else "end",
-        usage=usage,
         echo=Echo(response.provider_name or "", pieces, to_jsonable_python(details) or None) if marked else None,
     )
 

@@ -12,6 +12,9 @@ from trivet.models.providers import Endpoint
 LONGEST_DETAIL = 500  # a proxy's error page can be a whole web site
 CONNECT_SECONDS = 5
 SILENCE = "the server went silent. If it is only slow, raise this model's `timeout` setting"
+# Finish reasons, in the words of OpenAI, OpenRouter, DeepSeek and Z.ai.
+_REFUSALS = ("content_filter", "sensitive")
+_BREAKDOWNS = ("error", "aborted", "insufficient_system_resource", "network_error")
 
 
 class Kind(Enum):
@@ -60,6 +63,7 @@ class Failure(Exception):
     kind: Kind
     detail: str
     retry_after: float | None = None
+    cost_usd: float | None = None  # of a reply that was billed, and cannot be used
 
     @classmethod
     def unreadable(cls, error: Exception) -> "Failure":
@@ -75,18 +79,22 @@ class Failure(Exception):
         return error(f"{self.describe(endpoint)}. {cure.format(spec=endpoint, key=key, address=address)}".rstrip())
 
 
-def require_whole(finish_reason: str | None, refusal: str | None) -> None:
-    if refusal:
-        raise Failure(Kind.REFUSED, f"the provider refused to answer ({refusal})")
+def require_whole(finish_reason: str | None, refusal: str | None, cost_usd: float | None) -> None:
+    if refusal or finish_reason in _REFUSALS:
+        raise Failure(Kind.REFUSED, f"the provider refused to answer ({refusal or finish_reason})")
     if finish_reason is None:
-        raise Failure(Kind.OUTAGE, "the reply broke off")
-    if finish_reason == "error":
-        raise Failure(Kind.OUTAGE, "the reply ended in an error")
+        raise Failure(Kind.OUTAGE, "the reply broke off", cost_usd=cost_usd)
+    if finish_reason in _BREAKDOWNS:
+        raise Failure(Kind.OUTAGE, f"the reply ended in an error ({finish_reason})", cost_usd=cost_usd)
 
 
-def words_of(body: object) -> object:
-    """The message in an error's body, however deep the server has put it."""
-    return words_of(body.get("error") or body.get("message") or str(body)) if isinstance(body, dict) else body
+def words_of(body: object) -> str:
+    """The message in an error's body, however deep the server has put it, and that of the provider behind it."""
+    if not isinstance(body, dict):
+        return str(body)
+    words = words_of(body.get("error") or body.get("message") or str(body))
+    upstream = metadata.get("raw") if isinstance(metadata := body.get("metadata"), dict) else None
+    return f"{words}: {upstream}" if upstream else words
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -7,9 +7,21 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from trivet.records.messages import Message, Reply, ToolCall
+from trivet.records.messages import Message, Prompt, Reply, ToolCall, ToolResult
 
 T = TypeVar("T")
+
+IMAGE_SIZE = 4_000  # a screenshot costs about as much as this many characters
+
+
+def size(message: Message) -> int:
+    match message:
+        case Prompt():
+            return len(message.text) + sum(map(len, message.files.values()))
+        case Reply():
+            return len(message.text) + sum(len(call.arguments) + 40 for call in message.calls)
+        case ToolResult():
+            return len(message.text) + 40 + IMAGE_SIZE * len(message.images)
 
 
 def never_blank(text: str) -> str:

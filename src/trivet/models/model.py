@@ -16,6 +16,10 @@ class ToolSpec:
     description: str
     schema: dict[str, Any]
 
+    @property
+    def size(self) -> int:
+        return len(self.description) + len(str(self.schema))
+
 
 @dataclass(frozen=True)
 class Request:

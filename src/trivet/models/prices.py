@@ -6,8 +6,12 @@ from genai_prices import Usage as ListedUsage
 from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import AbstractUsage
 
-from trivet.models.model import DEFAULT_WINDOW
+from trivet.models.history import size
+from trivet.models.model import DEFAULT_WINDOW, Request
 from trivet.models.providers import Endpoint
+from trivet.records.messages import Reply
+
+CHARACTERS_A_TOKEN = 3  # few, so that a guess errs on the side of the cap on cost
 
 
 class Tariff:
@@ -28,13 +32,22 @@ class Tariff:
     def priced(self) -> bool:
         return bool(self._options.price or self._listed)
 
-    def cost(self, usage: AbstractUsage) -> float | None:
+    def guess(self, request: Request, reply: Reply) -> float | None:
+        """For a server that reports no usage, whose replies would otherwise never reach the cap on cost."""
+        read = len(request.system) + sum(tool.size for tool in request.tools) + sum(map(size, request.messages))
+        written = size(reply) + sum(len(piece.thought) for piece in (reply.echo.pieces if reply.echo else ()))
+        return self.cost(
+            ListedUsage(input_tokens=read // CHARACTERS_A_TOKEN, output_tokens=written // CHARACTERS_A_TOKEN)
+        )
+
+    def cost(self, usage: AbstractUsage, billed: float | None = None) -> float | None:
+        """`billed` is what the server says that it charged."""
         tokens = ListedUsage.from_raw(usage)
         if price := self._options.price:
             cached_price = price.input if price.cached is None else price.cached
             read, cached, written = map(float, (tokens.input_tokens, tokens.cache_read_tokens, tokens.output_tokens))
             return ((read - cached) * price.input + cached * cached_price + written * price.output) / 1e6
-        if self._listed:
+        if billed is None and self._listed:
             provider, model = self._listed
             return float(model.calc_price(tokens, provider).total_price)
-        return None
+        return billed

@@ -13,6 +13,8 @@ from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, Protocol, TypeVar
 
+from msgspec.structs import replace
+
 from trivet.errors import LimitReached
 from trivet.models.failures import Failure, Kind
 from trivet.models.history import with_unique_ids
@@ -55,13 +57,17 @@ class RemoteModel:
 
     def complete(self, request: Request) -> Reply:
         failures: Counter[Kind] = Counter()
+        wasted = 0.0
         while True:
             try:
                 reply = _run(self._backend().send(request), request.deadline)
             except Failure as error:
                 failure = error
+                wasted += error.cost_usd or 0
             else:
                 self._reached = True
+                if wasted:
+                    reply = replace(reply, usage=replace(reply.usage, cost_usd=wasted + (reply.usage.cost_usd or 0)))
                 return with_unique_ids(reply, request.messages)
             # Outside the handler, so that no SDK error, which may quote the key, is chained to ours.
             if failure.kind is Kind.UNREACHABLE and self._reached:

@@ -40,7 +40,7 @@ def add_image(seen, url):
 def read(path, body, said):
     require(body["stream"] and body.get("tools") != [], "an empty list of tools")
     tools = {tool["function"]["name"]: tool["function"]["parameters"] for tool in body.get("tools", [])}
-    seen = Seen(body, body["model"], "", tools, body.get("max_completion_tokens"))
+    seen = Seen(body, body["model"], "", tools, body.get("max_tokens"))
     waiting, used = set(), set()
     roles = [message["role"] for message in body["messages"]]
     require(("user", "user") not in pairwise(roles), "many chat templates want the roles to alternate")
@@ -94,7 +94,8 @@ def events(say, seen):
         rest = [{"index": index, "function": {"arguments": half}} for half in halves(arguments)]
         deltas += [{"tool_calls": [call]} for call in (start, *rest)]
     reason = "length" if say.ending == "length" else "tool_calls" if say.calls else "stop"
-    closing = [chunk({"index": 0, "delta": {}, "finish_reason": say.reason or reason})]
+    ending = chunk({"index": 0, "delta": {}, "finish_reason": reason})
+    closing = [ending.replace(f'"{reason}"', f'"{say.reason or reason}"')]  # other servers have words of their own
     if seen.body.get("stream_options", {}).get("include_usage"):
         usage = {"prompt_tokens": seen.tokens, "completion_tokens": 10, "total_tokens": seen.tokens + 10}
         closing.append(chunk(usage={**usage, "prompt_tokens_details": {"cached_tokens": seen.cached}}))
