@@ -1,22 +1,30 @@
 """The commit that `trivet verify` compares the working tree with."""
 
+import functools
 import os
+import posixpath
+import re
 import tempfile
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Collection, Mapping
+from pathlib import Path, PurePosixPath
 
 from trivet.errors import SetupError
 from trivet.gate import runners
 from trivet.gate.assets import looks_like_asset
 from trivet.gate.detect import detect_checks
 from trivet.records.checks import Tree
-from trivet.workspace.checkpoints import LINK, OPAQUE_MODE, Edit, Entry, File
-from trivet.workspace.git import Git, repository_root, split
+from trivet.workspace.checkpoints import EXECUTABLE, LINK, OPAQUE_MODE, PLAIN, Edit, Entry, File
+from trivet.workspace.git import UNTRANSLATED, Git, failure, repository_root, split
 from trivet.workspace.rules import RULES_FILES, read_rules
 from trivet.workspace.scan import LARGEST_FILE, NEVER_COVERED
 from trivet.workspace.workspace import Workspace
 
 _DEEPEN = "Fetch the history with `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
+_UNREADABLE = (
+    "Nothing can be verified without the base's files. In a partial clone, make the remote reachable. If a filter "
+    "such as Git LFS failed, install it and fetch its files; it runs outside your folder, so name it by its full path."
+)
+_AS_COMMITTED = {"GIT_NO_REPLACE_OBJECTS": "1", **UNTRANSLATED}
 
 
 class Base:
@@ -25,22 +33,24 @@ class Base:
     def __init__(self, root: Path, reference: str | None) -> None:
         if not repository_root(root):
             raise SetupError(f"{root} is not in a git repository, and verify compares the files with a commit.")
-        self._git = Git(root, {"GIT_NO_REPLACE_OBJECTS": "1"})
+        self._git = Git(root, _AS_COMMITTED)
+        self._prefix = os.fsdecode(self._git("rev-parse", "--show-prefix")).removesuffix("\n")
         self.commit = self._resolve(reference) if reference else self._default(os.environ)
 
     def read(self, path: str) -> bytes | None:
-        """As a checkout would write it, line ends and all."""
-        done = self._git.attempt("cat-file", "--filters", f"{self.commit}:./{path}")
-        return None if done.returncode else done.stdout
+        """As a checkout would write it, line ends and all. None only if the commit has no such file."""
+        entry = self._listing.get(name := posixpath.normpath(self._prefix + path))
+        return self._checked_out([name])[name] if entry and not entry.opaque else None
 
     def rules(self) -> str:
         """The rules for agents as committed: those that the change brings would speak to its judge."""
         sections = []
-        for depth in range(self._git("rev-parse", "--show-prefix").count(b"/"), -1, -1):
+        for folder in reversed(PurePosixPath(self._prefix, "file").parents):
+            near = [path for path in self._listing if posixpath.basename(path).lower() in RULES_FILES]
+            near = [path for path in near if PurePosixPath(path).parent == folder and not self._listing[path].opaque]
             with tempfile.TemporaryDirectory() as copy:
-                for path in split(self._git("ls-tree", "-z", "--name-only", self.commit, "../" * depth or ".")):
-                    if (name := Path(path).name).lower() in RULES_FILES:
-                        Path(copy, name).write_bytes(self.read(path) or b"")
+                for path, content in self._checked_out(near).items():
+                    Path(copy, posixpath.basename(path)).write_bytes(content)
                 sections.append(read_rules(Path(copy)))
         return "\n\n".join(filter(None, sections))
 
@@ -48,15 +58,18 @@ class Base:
         """The commit as a checkpoint. Ignored files, which no commit holds, stay as they are unless tests load them."""
         files, committed = workspace.checkpoints.files(now), self._entries()
         submodules = tuple(f"{path}/" for path, entry in committed.items() if entry.mode == OPAQUE_MODE)
-        edits: dict[str, Edit] = {}
+        differing = {}
         for path in self._outside_sparse_checkout() - files.keys():
             committed.pop(path, None)
         for path, entry in committed.items():
             held = files.get(path)
+            if held and held != entry:
+                entry = self._as_on_disk(entry, held)
             too_large = held and held.opaque and not held.folder and not self._was_a_small_asset(path, entry)
             if not (held == entry or entry.opaque or too_large or NEVER_COVERED.intersection(path.split("/"))):
-                content = self._git("cat-file", "blob", entry.id) if entry.mode == LINK else self.read(path)
-                edits[path] = File(content or b"", entry.mode)
+                differing[path] = entry.mode
+        contents = self._checked_out([self._prefix + path for path in differing])
+        edits: dict[str, Edit] = {path: File(contents[self._prefix + path], mode) for path, mode in differing.items()}
         new = [path for path in files.keys() - committed.keys() if not files[path].folder]
         new = [path for path in new if not path.startswith(submodules)]
         ignored = self._ignored(workspace, new)
@@ -66,14 +79,62 @@ class Base:
         edits |= dict.fromkeys(set(new) - ignored | loaded)
         return workspace.checkpoints.derive(now, edits)
 
+    def _checked_out(self, paths: Collection[str]) -> dict[str, bytes]:
+        """Git takes attributes from the working tree, where the change could have them garble the base's tests."""
+        if not paths:
+            return {}
+        folders = {folder for path in paths for folder in PurePosixPath(path).parents if ".." not in folder.parts}
+        with tempfile.TemporaryDirectory() as scratch:
+            for name in (str(folder / ".gitattributes") for folder in folders):
+                if (entry := self._listing.get(name)) and entry.mode in (PLAIN, EXECUTABLE):
+                    Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+                    Path(scratch, name).write_bytes(_read(self._git, "cat-file", "blob", entry.id))
+            place = {"GIT_DIR": self._git_folder, "GIT_WORK_TREE": scratch, "GIT_ATTR_SOURCE": self.commit}
+            git, contents = Git(Path(scratch), _AS_COMMITTED | place), {}
+            for path in paths:
+                entry = self._listing[path]
+                form = ("blob",) if entry.mode == LINK else ("--filters", f"--path={path}")
+                contents[path] = _read(git, "cat-file", *form, entry.id)
+        return contents
+
+    def _as_on_disk(self, entry: Entry, held: Entry) -> Entry:
+        """Some file systems show every file as executable, or cannot hold links.
+
+        A lost permission always counts: without it, a check would be red at the base too.
+        """
+        setting = {
+            (PLAIN, EXECUTABLE): "core.fileMode",
+            (LINK, PLAIN): "core.symlinks",
+            (LINK, EXECUTABLE): "core.symlinks",
+        }
+        return Entry(held.mode, entry.id) if setting.get((entry.mode, held.mode)) in self._switched_off else entry
+
+    @functools.cached_property
+    def _switched_off(self) -> set[str]:
+        return {name for name in ("core.fileMode", "core.symlinks") if not self._git.enabled(name, default=True)}
+
+    @functools.cached_property
+    def _git_folder(self) -> str:
+        return os.fsdecode(self._git("rev-parse", "--absolute-git-dir")).removesuffix("\n")
+
+    @functools.cached_property
+    def _listing(self) -> dict[str, Entry]:
+        """The whole commit, by paths from the top of the repository."""
+        rows = (row.split("\t", 1) for row in split(_read(self._git, "ls-tree", "-rz", "--full-tree", self.commit)))
+        return {path: Entry(int(head[:6], 8), head.split()[2]) for head, path in rows}
+
     def _was_a_small_asset(self, path: str, entry: Entry) -> bool:
         """Padding a test until no checkpoint can hold it must not make it look unchanged."""
-        if entry.opaque or not looks_like_asset(path) or int(self._git("cat-file", "-s", entry.id)) > LARGEST_FILE:
+        if (
+            entry.opaque
+            or not looks_like_asset(path)
+            or int(_read(self._git, "cat-file", "-s", entry.id)) > LARGEST_FILE
+        ):
             return False
-        return not self._git("cat-file", "blob", entry.id).startswith(b"version https://git-lfs")
+        return not _read(self._git, "cat-file", "blob", entry.id).startswith(b"version https://git-lfs")
 
     def _outside_sparse_checkout(self) -> set[str]:
-        if self._git.attempt("config", "--bool", "core.sparseCheckout").stdout.strip() != b"true":
+        if not self._git.enabled("core.sparseCheckout", default=False):
             return set()
         return {row[2:] for row in split(self._git("ls-files", "-z", "-t")) if row.startswith("S ")}
 
@@ -82,8 +143,8 @@ class Base:
         return workspace.folder.scanner.ignored(paths) - set(split(self._git("ls-files", "-z"))) if paths else set()
 
     def _entries(self) -> dict[str, Entry]:
-        rows = (row.split("\t", 1) for row in split(self._git("ls-tree", "-r", "-z", self.commit)))
-        return {path: Entry(int(head[:6], 8), head.split()[2]) for head, path in rows}
+        prefix = self._prefix
+        return {path.removeprefix(prefix): entry for path, entry in self._listing.items() if path.startswith(prefix)}
 
     def _default(self, environment: Mapping[str, str]) -> str:
         if commit := environment.get("CI_MERGE_REQUEST_DIFF_BASE_SHA"):  # GitLab
@@ -94,22 +155,37 @@ class Base:
         if self._commit("HEAD^2") and self._commit("HEAD") == environment.get("GITHUB_SHA"):
             return self._resolve("HEAD^1")
         for name in (f"refs/remotes/origin/{branch}", f"refs/heads/{branch}"):
-            if found := self._git.attempt("merge-base", name, "HEAD").stdout.decode().strip():
+            if self._commit(name) and (found := self._git.ask("merge-base", name, "HEAD").decode().strip()):
                 return found
         raise SetupError(f"This clone lacks the commit where the pull request leaves {branch}. {_DEEPEN}")
 
     def _resolve(self, reference: str) -> str:
         if commit := self._commit(reference):
             return commit
-        if reference == "HEAD":  # nothing is committed yet
+        if reference == "HEAD":
+            # With nothing committed yet, HEAD names a branch that does not exist.
+            if (
+                self._git.ask("rev-parse", "--verify", "--quiet", "HEAD")
+                or self._git.attempt("symbolic-ref", "HEAD").returncode
+            ):
+                raise SetupError("The commit at HEAD cannot be read. Run `git fsck` to see what is damaged.")
             return self._git("hash-object", "-t", "tree", "--stdin").decode().strip()
         if self._git("rev-parse", "--is-shallow-repository").strip() == b"true":
             raise SetupError(f"The base {reference} is not in this shallow clone. {_DEEPEN}")
         raise SetupError(f"The base {reference} is not a commit of this repository. Name one with --base REF.")
 
     def _commit(self, reference: str) -> str:
-        done = self._git.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", f"{reference}^{{commit}}")
-        return "" if done.returncode else done.stdout.decode().strip()
+        found = self._git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{reference}^{{commit}}")
+        return found.decode().strip()
+
+
+def _read(git: Git, *arguments: str) -> bytes:
+    done = git.attempt(*arguments)
+    # If an optional filter or an encoding fails, git says so, gives the stored bytes and exits with 0.
+    if done.returncode or re.search(rb"^error: .*(filter|encode)", done.stderr, re.MULTILINE):
+        done.stdout = b""  # the file's content is no part of the message
+        raise failure(done, _UNREADABLE)
+    return done.stdout
 
 
 def detect_in(workspace: Workspace, tree: Tree) -> list[str]:

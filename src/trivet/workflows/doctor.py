@@ -1,7 +1,6 @@
 """What a run here would find, and the cure for each fault. No model is called and no check is run."""
 
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,6 +18,7 @@ from trivet.records.safety import Safety
 from trivet.records.settings import Settings
 from trivet.settings import load_settings, user_file
 from trivet.workflows.session import load_spec
+from trivet.workspace.git import supported_version
 from trivet.workspace.sandbox import Sandbox
 
 PROBE_SECONDS = 30
@@ -77,10 +77,7 @@ def _attempt(part: str, probe: Callable[[], str]) -> Diagnosis:
 def _git() -> str:
     if not shutil.which("git"):
         raise SetupError("git is not on PATH, and checkpoints need it. Install it with your package manager.")
-    done = subprocess.run(["git", "--version"], capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        raise SetupError(f"git does not run: {done.stderr.strip()} Install it again.")
-    return done.stdout.strip()
+    return supported_version()
 
 
 def _state(root: Path) -> str:

@@ -17,14 +17,12 @@ from typing import NamedTuple
 
 from trivet.log.sqlite import NewerFormat
 from trivet.records.checks import Tree
-from trivet.workspace.git import Git, GitError, split
+from trivet.workspace.git import ISOLATED, Git, GitError, split
 
 FORMAT = 1
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 OPAQUE_MODE = 0o160000  # git's mode for a name with no content behind it
 PLAIN, EXECUTABLE, LINK = 0o100644, 0o100755, 0o120000
-
-_ISOLATED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_LITERAL_PATHSPECS": "1"}
 
 
 class Entry(NamedTuple):
@@ -81,12 +79,12 @@ class Checkpoints:
         self.folder = folder
         if not folder.exists():
             with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                Git(Path(scratch), _ISOLATED)("init", "-q", "--bare", "--template=", "--object-format=sha1", "store")
+                Git(Path(scratch), ISOLATED)("init", "-q", "--bare", "--template=", "--object-format=sha1", "store")
                 Path(scratch, "store/format").write_text(f"{FORMAT}\n")
                 with contextlib.suppress(OSError):  # another trivet made it first
                     Path(scratch, "store").rename(folder)
         require_known_format(folder)
-        self.git = Git(folder, {**_ISOLATED, "GIT_DIR": str(folder)})
+        self.git = Git(folder, {**ISOLATED, "GIT_DIR": str(folder)})
         self.files = functools.lru_cache(maxsize=3)(self._files)
         self.changes = functools.lru_cache(maxsize=16)(self._changes)
 
@@ -111,10 +109,11 @@ class Checkpoints:
             for entry in entries:
                 with contextlib.suppress(BrokenPipeError):  # git has failed, so it gives no size
                     os.write(git.stdin.fileno(), f"{entry.id}\n".encode())
-                size = git.stdout.readline().split()[-1:]
-                if not size or not size[0].isdigit():
+                size = git.stdout.readline().rpartition(b" ")[2].strip()
+                # Git gives the size of a damaged file, and dies part of the way through it.
+                if not size.isdigit() or len(content := git.stdout.read(int(size) + 1)) <= int(size):
                     raise GitError(f"The checkpoints in {self.folder} have lost the file {entry.id}.")
-                yield File(git.stdout.read(int(size[0]) + 1)[:-1], entry.mode)
+                yield File(content[:-1], entry.mode)
 
     def content(self, entry: Entry | None) -> File | None:
         return None if entry is None or entry.opaque else File(self.git("cat-file", "blob", entry.id), entry.mode)

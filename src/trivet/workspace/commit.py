@@ -3,11 +3,11 @@
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from trivet.records.checks import Tree
-from trivet.workspace.checkpoints import LINK, Change, Entry, File
+from trivet.workspace.checkpoints import LINK, PLAIN, Change, Entry, File
 from trivet.workspace.git import Git, GitError, joined, split
 from trivet.workspace.ledger import Ledger
 from trivet.workspace.merge import merge
@@ -33,14 +33,14 @@ def commit_work(ledger: Ledger, start: Tree, end: Tree, message: str) -> str:
             )
     with tempfile.TemporaryDirectory(dir=ledger.journal.folder) as scratch:
         drafting = Git(repository, {"GIT_INDEX_FILE": f"{scratch}/index"})
-        if git.attempt("rev-parse", "--verify", "HEAD").returncode == 0:
+        if git.ask("rev-parse", "--verify", "--quiet", "HEAD"):
             drafting("read-tree", "HEAD")
         head, index = _index_of(drafting), _index_of(git)
         work = _Work(ledger, git, Path(scratch))
-        work.take(start, end, tracked=head.keys() | index.keys())
+        work.take(start, end, tracked=index | head)
         drafted, staged = work.added_to(head), work.added_to(index)
         drafting("update-index", "-z", "--index-info", stdin=drafted)
-        drafting("commit", "--quiet", "--file=-", stdin=message.encode(errors="replace"))
+        drafting("commit", "--quiet", "--cleanup=whitespace", "--file=-", stdin=message.encode(errors="replace"))
     # Left as it was, the user's index would show the commit as staged in reverse.
     git("update-index", "-z", "--index-info", stdin=staged)
     git.attempt("update-index", "-q", "--refresh")
@@ -59,8 +59,10 @@ class _Work:
         self._ledger, self._git, self._scratch = ledger, git, scratch
         self._changes: dict[str, Change] = {}
         self._ignored: set[str] = set()
+        self._real_permissions = git.enabled("core.fileMode", default=True)
+        self._real_links = git.enabled("core.symlinks", default=True)
 
-    def take(self, start: Tree, end: Tree, tracked: Collection[str]) -> None:
+    def take(self, start: Tree, end: Tree, tracked: Mapping[str, Entry]) -> None:
         ledger = self._ledger
         changes, work = ledger.checkpoints.changes(start, end), ledger.work(start, end)
         names = {path: (ledger.root / path).relative_to(self._git.folder).as_posix() for path in work}
@@ -71,27 +73,41 @@ class _Work:
                 raise GitError(f"{path} is in a nested repository")
             if any(entry and entry.opaque and not entry.folder for entry in changes[path]):
                 raise GitError(f"{path} is too large for a checkpoint")
-        stored = self._store([(name, e) for path, name in names.items() for e in changes[path] if e and not e.opaque])
+        versions = [(name, e) for path, name in names.items() for e in changes[path] if e and not e.opaque]
+        stored = self._store(versions, tracked)
         self._changes = {name: Change(*(stored.get((name, e)) for e in changes[path])) for path, name in names.items()}
 
     def added_to(self, index: Mapping[str, Entry]) -> bytes:
         """The lines for `git update-index` that add the change to an index."""
         lines = []
-        for name, (before, after) in self._changes.items():
-            if (current := index.get(name)) is None and (after is None or name in self._ignored):
+        for name, change in self._changes.items():
+            if (current := index.get(name)) is None and (change.after is None or name in self._ignored):
                 continue
+            before, after = (entry and Entry(self._mode(entry.mode, current), entry.id) for entry in change)
             entry = after if current in (before, after) else self._merged(name, (before, current, after))
             if named := entry or current:
                 lines.append(f"{entry.mode if entry else 0:o} {named.id}\t{name}\0")
         return os.fsencode("".join(lines))
 
-    def _store(self, versions: list[tuple[str, Entry]]) -> dict[tuple[str, Entry | None], Entry]:
+    def _mode(self, on_disk: int, current: Entry | None) -> int:
+        """As with `git add`, what the file system cannot record stays as the index has it."""
+        indexed = current.mode if current and not current.opaque else PLAIN
+        if on_disk == LINK or (indexed == LINK and not self._real_links):
+            return LINK
+        if self._real_permissions:
+            return on_disk
+        return PLAIN if indexed == LINK else indexed
+
+    def _store(
+        self, versions: list[tuple[str, Entry]], tracked: Mapping[str, Entry]
+    ) -> dict[tuple[str, Entry | None], Entry]:
         """Each version of a file after the repository's line-end rules and filters."""
         filtered = self._filtered({name for name, _ in versions})
         ids, plain = {}, {}
         files = self._ledger.checkpoints.load(entry for _, entry in versions)
         for (name, entry), file in zip(versions, files, strict=True):
-            if file.mode != LINK and (name in filtered or b"\r\n" in file.content):
+            converted = b"\r\n" in file.content and not self._has_crlf(tracked.get(name))
+            if file.mode != LINK and (name in filtered or converted):
                 ids[name, entry] = self._hash(file, f"--path={name}")
             else:
                 (self._scratch / entry.id).write_bytes(file.content)
@@ -101,9 +117,14 @@ class _Work:
         ids.update(zip(plain, listed.decode().split(), strict=True))
         return {(name, entry): Entry(entry.mode, stored) for (name, entry), stored in ids.items()}
 
+    def _has_crlf(self, entry: Entry | None) -> bool:
+        """`git add` leaves the line ends of a file that was committed with CRLF. `hash-object` does not look."""
+        return entry is not None and not entry.opaque and b"\r\n" in self._git("cat-file", "blob", entry.id)
+
     def _filtered(self, names: Iterable[str]) -> set[str]:
         fields = split(self._git("check-attr", "-z", "--stdin", *REWRITING_ATTRIBUTES, stdin=joined(names)))
-        return {name for name, value in zip(fields[::3], fields[2::3], strict=True) if value != "unspecified"}
+        values = zip(fields[::3], fields[2::3], strict=True)
+        return {name for name, value in values if value not in ("unspecified", "unset")}
 
     def _merged(self, name: str, entries: Iterable[Entry | None]) -> Entry:
         base, ours, theirs = (entry and File(self._git("cat-file", "blob", entry.id), entry.mode) for entry in entries)

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trivet.workspace.checkpoints import Checkpoints, File
-from trivet.workspace.git import Git, GitError
+from trivet.workspace.git import Git, failure
 
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+_BARE_HUNKS = ("--no-color", "--no-ext-diff", "--no-textconv", "--text", "--unified=0", "--inter-hunk-context=0")
 
 
 class Hunk(NamedTuple):
@@ -41,9 +42,10 @@ def _hunks(git: Git, old: File, new: File) -> list[Hunk]:
         paths = [Path(scratch, name) for name in ("old", "new")]
         for path, file in zip(paths, (old, new), strict=True):
             path.write_bytes(file.content + b"\n")  # git then counts lines as `split` does
-        done = git.attempt("diff", "--no-index", "--no-ext-diff", "--text", "--unified=0", *map(str, paths))
-    if done.returncode not in (0, 1):
-        raise GitError(f"git diff failed: {done.stderr.decode(errors='replace').strip()}")
+        done = git.attempt("diff", "--no-index", *_BARE_HUNKS, *map(str, paths))
+    # Git exits with 1 for a difference, and for some errors too. No hunks would mean that the change is dropped.
+    if done.returncode not in (0, 1) or (old.content != new.content and not _HUNK.search(done.stdout)):
+        raise failure(done)
     lines = new.content.split(b"\n")
     return [
         Hunk(*_span(*found.group(1, 2)), lines[slice(*_span(*found.group(3, 4)))])

@@ -10,7 +10,7 @@ from typing import Final
 
 from trivet.errors import SetupError
 from trivet.workspace.checkpoints import EMPTY_FOLDER, UNCOVERED_FOLDER, Entry
-from trivet.workspace.git import Git, joined, repository_root, split
+from trivet.workspace.git import Git, GitError, joined, repository_root, split
 
 NEVER_COVERED: Final = frozenset({".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
 CACHES: Final = NEVER_COVERED - {".git"}  # a folder that holds nothing else counts as gone
@@ -47,11 +47,24 @@ class Scanner:
         self._covered.update({path: False for path, entry in files.items() if entry == UNCOVERED_FOLDER})
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
-        """Those of `paths` that git's ignore rules match."""
+        """Those of `paths` that git's ignore rules match. A path whose folder is now a link goes with the link."""
+        paths = list(paths)
+        try:
+            return self._matched(paths)
+        except GitError:  # git refuses a path beyond a link, which is too rare to look for first
+            asked = {path: self._up_to_link(path) for path in paths}
+            matched = self._matched(asked.values())
+            return {path for path in paths if asked[path] in matched}
+
+    def _up_to_link(self, path: str) -> str:
+        folders = map(str, reversed(PurePosixPath(path).parents[:-1]))
+        return next((folder for folder in folders if os.path.islink(self.root / folder)), path)  # noqa: PTH114 - never raises
+
+    def _matched(self, paths: Iterable[str]) -> set[str]:
         # The leading "./" keeps a name such as ":x" from being read as one of git's special forms.
         if not (asked := joined(f"./{path}" for path in paths)):
             return set()
-        matched = self._git.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=asked).stdout
+        matched = self._git.ask("check-ignore", "--no-index", "-z", "--stdin", stdin=asked)
         return {path.removeprefix("./") for path in split(matched)}
 
     def scan(self, *, limited: bool = False) -> tuple[dict[str, Stamp], dict[str, Entry]]:
@@ -117,7 +130,7 @@ class Scanner:
             self._covered[folder] = reachable and (not left_out or self._tracked(folder))
 
     def _tracked(self, folder: str) -> bool:
-        return bool(self._git.attempt("--literal-pathspecs", "ls-files", "--", folder).stdout)
+        return bool(self._git("--literal-pathspecs", "ls-files", "--", folder))
 
 
 def changed_within(folder: Path, start: float, end: float) -> bool:
