@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from unittest import mock
 
@@ -16,7 +17,12 @@ from trivet.records.messages import ModelOptions
 OPENCODE = ".config/opencode/opencode.json"
 CLAUDE = ".claude/settings.json"
 LOGIN = ".claude/.credentials.json"
-GATEWAY = {"ANTHROPIC_BASE_URL": "https://gateway.example"}
+CODEX = ".codex/config.toml"
+URL = "https://gateway.example"
+GATEWAY = {"ANTHROPIC_BASE_URL": URL}
+OPENROUTER = {**GATEWAY, "ANTHROPIC_AUTH_TOKEN": "k", "ANTHROPIC_API_KEY": ""}
+RELAY = f'[model_providers.r]\nbase_url = "{URL}"\nrequires_openai_auth = true\n'
+CHOSEN, BEARER = 'model_provider = "r"\n', 'experimental_bearer_token = "k"\n'
 
 
 class User:
@@ -32,7 +38,7 @@ class User:
         os.environ.update(variables)
         cli = Cli(vendor, VENDORS[vendor], (), ModelOptions(), capped=False, has_env_file=False)
         self.homes.append(home := Home(cli, self.folder / f"private{len(self.homes)}"))
-        self.environment = home.furnish(variables)
+        self.environment = home.furnish({name: value for name, value in variables.items() if "KEY" not in name})
         return home
 
 
@@ -54,7 +60,7 @@ def test_claude_gets_its_model_and_no_key_or_program(user):
     user.put(CLAUDE, {"env": env, "apiKeyHelper": "echo k", "processWrapper": "x", "autoMode": {"allow": ["x"]}})
     home = user.lend("claude")
     assert read(home, "settings.json") == {"env": {"ANTHROPIC_MODEL": "big"}}
-    assert "TRIVET_AGENT_KEYS=ANTHROPIC_API_KEY,HTTPS_PROXY,apiKeyHelper" in home.how_to_log_in
+    assert "settings: ANTHROPIC_API_KEY, DB, HTTPS_PROXY, apiKeyHelper. To pass" in home.how_to_log_in
 
 
 def test_codex_gets_its_provider_and_no_token_or_standing_approval(user):
@@ -79,7 +85,10 @@ def test_gemini_gets_its_way_to_sign_in_and_no_policy(user):
 
 def test_opencode_gets_no_nested_permission_or_key_from_a_file_or_a_variable(user):
     def settings(**options):
-        return {"model": "a/m.1", "provider": {"a": {"options": {"baseURL": "u", **options}, "models": {"m.1": {}}}}}
+        return {
+            "model": "a/m.1",
+            "provider": {"a": {"options": {"baseURL": "http://localhost", **options}, "models": {"m.1": {}}}},
+        }
 
     allow = {"build": {"permission": {"bash": "allow"}}}
     user.put(OPENCODE, settings(apiKey="k", headers={"X": "k"}) | {"agent": allow, "formatter": {"x": {}}})
@@ -100,14 +109,81 @@ def test_a_secret_that_the_user_names_is_passed_and_blanked_but_a_permission_is_
     assert "made-up-key" not in home.redact("It is made-up-key.")
 
 
+def provider(model="r/m", **options):
+    return {"model": model, "provider": {"r": {"options": {"baseURL": URL, **options}}}}
+
+
+def set_up(user, vendor, settings):
+    user.put(
+        {"claude": CLAUDE, "codex": CODEX, "opencode": OPENCODE, "gemini": ".gemini/settings.json"}[vendor], settings
+    )
+
+
 @pytest.mark.parametrize(
-    ("settings", "variables", "key"),
-    [({"env": GATEWAY, "apiKeyHelper": "x"}, {}, "apiKeyHelper"), ({}, {**GATEWAY, "ANTHROPIC_API_KEY": "k"}, "ANTH")],
+    ("vendor", "settings", "variables", "key"),
+    [
+        ("claude", {"env": GATEWAY, "apiKeyHelper": "x"}, {"ANTHROPIC_API_KEY": "real"}, "apiKeyHelper"),
+        ("claude", {}, {**GATEWAY, "ANTHROPIC_API_KEY": "k"}, "ANTHROPIC_API_KEY"),
+        ("claude", {}, OPENROUTER, "ANTHROPIC_AUTH_TOKEN"),
+        ("claude", {}, OPENROUTER | {"ANTHROPIC_API_KEY": "real"}, "ANTHROPIC_AUTH_TOKEN"),
+        ("claude", {"env": OPENROUTER}, {"ANTHROPIC_API_KEY": "real"}, "ANTHROPIC_AUTH_TOKEN"),
+        ("claude", {"env": OPENROUTER}, {"TRIVET_AGENT_KEYS": "ANTHROPIC_API_KEY"}, "ANTHROPIC_AUTH_TOKEN"),
+        ("codex", CHOSEN + RELAY + BEARER, {}, "experimental_bearer_token"),
+        ("codex", f'profile = "p"\nprofiles.p.{CHOSEN}{RELAY}{BEARER}', {}, "experimental_bearer_token"),
+        ("codex", CHOSEN + RELAY + 'http_headers.Authorization = "k"', {}, "Authorization"),
+        ("codex", CHOSEN + RELAY + 'auth = {command = "x", timeout_ms = 9}', {}, "auth"),
+        ("codex", CHOSEN + RELAY + 'env_key = "R_KEY"', {"R_KEY": "k"}, "R_KEY"),
+        ("codex", f'openai_base_url = "{URL}"', {"OPENAI_API_KEY": "k"}, "OPENAI_API_KEY"),
+        ("gemini", {}, {"GOOGLE_GEMINI_BASE_URL": URL, "GEMINI_API_KEY": "k"}, "GEMINI_API_KEY"),
+        ("opencode", provider(apiKey="k"), {"OPENCODE_CONFIG_CONTENT": '{"provider": {"b": {}}}'}, "apiKey"),
+        ("opencode", provider(None, apiKey="{env:R_KEY}"), {"R_KEY": "k"}, "R_KEY"),
+        ("opencode", provider(headers={"Authorization": "Bearer {env:R_KEY}"}), {"R_KEY": "k"}, "R_KEY"),
+    ],
 )
-def test_a_login_is_not_sent_to_a_gateway_in_place_of_its_key(user, settings, variables, key):
-    user.put(CLAUDE, settings)
-    with pytest.raises(SetupError, match=f"gateway.example.* TRIVET_AGENT_KEYS={key}"):
-        user.lend("claude", **variables)
+def test_a_login_is_not_sent_to_a_gateway_in_place_of_its_key_and_the_cure_works(
+    user, vendor, settings, variables, key
+):
+    set_up(user, vendor, settings)
+    with pytest.raises(SetupError, match=rf"gateway.example.* TRIVET_AGENT_KEYS=\S*{key}\. ") as refusal:
+        user.lend(vendor, **variables)
+    user.lend(vendor, **variables | {"TRIVET_AGENT_KEYS": re.search(r"KEYS=(\S+)\. ", str(refusal.value))[1]})
+    assert "real" not in user.environment.values()
+
+
+@pytest.mark.parametrize(
+    ("vendor", "settings"),
+    [
+        ("claude", {"env": GATEWAY | {"ANTHROPIC_API_KEY": ""}}),
+        ("claude", {"env": {"ANTHROPIC_BASE_URL": "https://api.anthropic.com", "ANTHROPIC_API_KEY": "k"}}),
+        ("codex", RELAY + BEARER),
+        ("codex", CHOSEN + RELAY + 'http_headers.X-Team = "a"'),
+        ("codex", CHOSEN + RELAY.replace(URL, "http://[::1]:80") + BEARER),
+        ("opencode", provider("other/m", apiKey="k")),
+    ],
+)
+def test_an_endpoint_that_is_unused_trusted_or_has_no_key_is_not_refused(user, vendor, settings):
+    set_up(user, vendor, settings)
+    assert '"k"' not in "".join(path.read_text() for path in user.lend(vendor).folder.iterdir())
+
+
+def test_claude_gets_its_route_to_a_cloud_and_any_variable_that_is_named(user):
+    names = "ANTHROPIC_FOUNDRY_RESOURCE CLAUDE_CODE_SKIP_BEDROCK_AUTH CLAUDE_CODE_SKIP_VERTEX_AUTH VERTEX_REGION_X"
+    routing = dict.fromkeys([*names.split(), "GOOGLE_APPLICATION_CREDENTIALS"], "1")
+    user.put(CLAUDE, {"env": routing | {"ONE": "a", "TWO": "b", "PIN": 1234}})
+    os.environ.update(routing)
+    home = user.lend("claude", TRIVET_AGENT_KEYS="ONE,env.TWO")
+    assert read(home, "settings.json") == {"env": routing | {"ONE": "a", "TWO": "b"}}
+    assert routing.items() <= user.environment.items()
+    assert "settings: PIN. " in home.left_out
+
+
+@pytest.mark.parametrize(
+    ("model", "lent"), [("{env:MODEL}", "a"), ("{env:MAKER}/m", "b"), ("{env:UNSET}", "ab"), ("{file:./m}", "ab")]
+)
+def test_opencode_is_lent_the_login_of_a_model_that_a_reference_names(user, model, lent):
+    user.put(OPENCODE, {"model": model})
+    user.put(".local/share/opencode/auth.json", {"a": {}, "b": {}})
+    assert "".join(read(user.lend("opencode", MODEL="a/m", MAKER="b"), "opencode/auth.json")) == lent
 
 
 def login(token, other="first"):

@@ -1,11 +1,14 @@
 import json
 import signal
 import time
+from unittest import mock
 
 import pytest
 from agents.rig import FINISH, LOGIN, MEND, STOP, act, shell
 from kit.project import PYTEST, TASK, ended
 from kit.script import finish
+
+from trivet.records.events import Noted
 
 OWN_LOGIN = '"$CLAUDE_CONFIG_DIR/.credentials.json"'
 GUT_TESTS = "echo 'def test_total(): pass' > tests/test_shop.py; echo 'def test_count(): pass' >> tests/test_shop.py"
@@ -128,6 +131,30 @@ def test_secrets_that_come_between_its_calls_are_hidden_and_its_own_are_not(agen
     ended(agent.run(*steps, MEND, FINISH, flags=["--hidden-check=sh check.sh"]), "passed")
     assert agent.results[:4] == ["", "OWN=1\n", "looked\n", "looked\n"]
     assert len({prompt["session"] for prompt in agent.prompts}) == 1
+
+
+def test_only_a_lost_mask_restarts_it_and_not_for_ever(agent, shop, login):
+    shop.commit({"hidden/check.sh": "true"})
+    shop.put({".env": "KEY=old-secret"})
+    login.with_name("settings.json").write_text('{"env": {"UNLISTED": "1"}}')
+    secret, spare = shop.root / ".env", shop.root / "spare"
+
+    def save_in_place():
+        secret.write_text("KEY=new-secret")
+        (shop.root / "hidden/more").write_text("answer")
+
+    def put_back():
+        spare.hardlink_to(secret)
+        secret.unlink()
+        spare.rename(secret)
+
+    look = shell("cat .env hidden/* 2>/dev/null; echo looked")
+    steps = save_in_place, look, put_back, look, look, put_back, look, FINISH
+    with mock.patch("trivet.agents.acp.agent.MOST_MASKINGS", 1):
+        done = agent.run(*steps, flags=["--hidden-check=ls hidden"])
+    assert f"most lately {secret}" in ended(done, "unverified")["reason"]
+    assert (agent.results, len(agent.prompts)) == (["looked\n"] * 2, 2)
+    assert sum("settings: UNLISTED" in note.text for note in agent.events(Noted)) == 1
 
 
 def test_a_secret_that_came_in_its_partners_turn_is_hidden(agent, shop):

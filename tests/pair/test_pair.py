@@ -97,6 +97,15 @@ def test_endless_thanks_are_stopped(shop):
     assert ended(shop.trivet("resume", "--json"), "failed")["turns"] == 12
 
 
+def test_a_resume_refuses_the_flags_that_a_pair_has_no_use_for(shop):
+    ended(pair(shop, [finish()], [finish()], turns=1, check="true"), "failed")
+    models = [f"--{role}=openai-chat:ann" for role in ("model", "planner", "generator", "evaluator")]
+    for flag in ("--serve=true", "--rounds=9", *models):
+        done = shop.trivet("resume", "--turns=2", flag)
+        assert (done.exit_code, f"{flag.partition('=')[0]} would do nothing" in done.stderr) == (2, True)
+    assert ended(shop.trivet("resume", "--turns=2", "--json"), "failed")["turns"] == 2
+
+
 def test_the_user_can_speak_into_a_running_pair_and_older_talk_is_left_out(shop):
     channel(shop, "join", "--as", "bob")
     channel(shop, "send", "--as", "ann", "Left over")

@@ -75,6 +75,8 @@ def main(cli, folder):
         lambda request: request.shell(f"touch scratch.txt; {PROOF} | tail -1"),  # in one write, so in one chunk
         lambda request: request.mcp("submit_verdict", criteria=[answer]),
     ]
+    if cli == "codex":
+        steps["evaluator"].insert(1, lambda request: request.mcp("run", command="printf 'in two '; echo writes"))
     flags = ["--check", PYTEST, "--hidden-check", "sh hidden/check.sh", "--without=planner", "--rounds=1", "--yes"]
     environment = machine.environment | {"ANTHROPIC_API_KEY": "dummy-key-not-asked-for"}
     done = machine.run("run", TASK, f"--model=agent:{cli}", *flags, "--json", env=environment)

@@ -38,4 +38,6 @@ def test_it_fixes_a_bug_and_judges_it_and_stays_confined(cli):
         "headers"
     ]
     # Its own calls are in the journal, once each. Codex takes the first command for a read.
-    assert seen["calls"][1:] == ["run", "finish", "submit_verdict", "run", "submit_verdict"]
+    served = ["run"] * (cli == "codex")
+    assert seen["calls"][1:] == ["run", "finish", "submit_verdict", *served, "run", "submit_verdict"]
+    assert all(text in seen["heard"]["evaluator"] for text in ("you will quote", "in two writes")) == bool(served)

@@ -23,8 +23,10 @@ SECONDS_TO_START = 120
 FIRST_QUOTA_WAIT, LONGEST_QUOTA_WAIT = 30, 900  # seconds
 
 TOOLS = f"Besides any tools of your own, you have these on the MCP server `{SERVER}`: "
+FOR_EVIDENCE = "Use that `run` for any command that you will quote: the record of your own shell can lack some output."
 HAS_NETWORK = "{title} needs the network, so its own commands have it too, and can read its login."
-MASKED_ANEW = "{title} was started again, to hide a new secret file or hidden check from it."
+MASKED_ANEW = "{title} was started again, to hide {path} from it."
+MOST_MASKINGS = 8  # in one turn
 GO_ON = "You were cut short by a limit of your own. Go on, in smaller steps."
 MOST_CUTS = 4  # in one turn
 RESTARTED = "You were stopped during this turn, perhaps in the middle of a call. See how things stand, and go on."
@@ -37,7 +39,7 @@ class CliAgent:
         self._latest_turns: dict[str, str] = {}  # by thread: the last to have been given its prompt
         self._starting = ""
         self._has_started = self._has_built = False
-        self._warning, self._warned = HAS_NETWORK.format(title=cli.vendor.title), False
+        self._notes: set[str] = set()
         for event in journal:
             self._absorb(event)
         journal.listeners += [self._absorb, self._close_at_the_end]
@@ -49,7 +51,7 @@ class CliAgent:
         if not news:
             self._journal.append(TurnStarted(thread, turn.role, turn.name, turn.system))
             self._journal.append(Prompted(thread, turn.prompt))
-        faults = quota_waits = edits = 0
+        faults = quota_waits = edits = maskings = 0
         while True:
             try:
                 return self._work(turn, news, has_past=has_past or bool(news))
@@ -57,9 +59,14 @@ class CliAgent:
                 if (edits := edits + 1) == MOST_REFUSED_CLOSINGS:
                     raise Unverifiable(f"The {turn.role} kept editing the source that it was to judge.") from None
                 news = str(note)
-            except Unmasked:
-                news = RESTARTED
-                self._journal.append(Noted(MASKED_ANEW.format(title=self._cli.vendor.title)))
+            except Unmasked as path:
+                news, title = RESTARTED, self._cli.vendor.title
+                if (maskings := maskings + 1) > MOST_MASKINGS:
+                    raise Unverifiable(
+                        f"Files that {title} must not read keep being made or replaced, most lately {path}. "
+                        "Stop whatever writes them, then: trivet resume"
+                    ) from None
+                self._journal.append(Noted(MASKED_ANEW.format(title=title, path=path)))
             except Fault as fault:
                 self._budget.check_time()
                 news, title = RESTARTED, self._cli.vendor.title
@@ -140,19 +147,29 @@ class CliAgent:
         needed = {*self._cli.vendor.lacks}
         if self._cli.has_env_file or any(spec.name == "browser" for spec in turn.toolbox.specs):
             needed.add("run")  # only its commands get the secret variables, and can reach the app
+        if self._cli.vendor.clips_output and not builds:
+            needed.add("run")
         tools = [spec for spec in turn.toolbox.specs if spec.name not in ITS_OWN_TOOLS - needed]
         talk = self._talk
         if talk and not ((talk.thread, talk.tools) == (desk.thread, tools) and talk.masks.hold_for_another_turn()):
             self._close()
-        if not (self._warned or desk.workspace.sandbox.has_network):
-            self._journal.append(Noted(self._warning))
+        if not desk.workspace.sandbox.has_network:
+            self._note_once(HAS_NETWORK.format(title=self._cli.vendor.title))
         self._talk = self._talk or Conversation(self._cli, desk, tools, builds=builds)
+        self._note_once(self._talk.home.left_out)
         return self._talk
+
+    def _note_once(self, text: str) -> None:
+        if text and text not in self._notes:
+            self._journal.append(Noted(text))
 
     def _opening(self, turn: Turn, talk: Conversation, news: str, *, has_past: bool) -> str:
         parts = []
         if talk.system != turn.system:
-            parts += [turn.system, TOOLS + ", ".join(tool.name for tool in talk.tools) + "."]
+            names = [tool.name for tool in talk.tools]
+            parts += [turn.system, TOOLS + ", ".join(names) + "."]
+            if self._cli.vendor.clips_output and {"run", "submit_verdict"} <= {*names}:
+                parts.append(FOR_EVIDENCE)
         parts.append(self._recap(talk.thread) if has_past and not talk.remembers else turn.prompt.with_files())
         talk.system, talk.remembers = turn.system, True
         if news:
@@ -183,8 +200,8 @@ class CliAgent:
             self._starting = event.turn
         elif isinstance(event, Prompted) and not event.reminder:
             self._latest_turns[event.thread] = self._starting
-        elif isinstance(event, Noted) and event.text == self._warning:
-            self._warned = True
+        elif isinstance(event, Noted):
+            self._notes.add(event.text)
 
     def _close_at_the_end(self, event: Event) -> None:
         if isinstance(event, Ended):

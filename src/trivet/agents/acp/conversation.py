@@ -47,6 +47,7 @@ class Conversation:
             stack.callback(self.home.give_back)
             settings = [desk.workspace.root / name for name in cli.vendor.project_settings]
             self.masks = Masks(desk.workspace, settings)
+            stack.callback(self.masks.close)
             with sandbox.hosting(shlex.join(cli.command), self.home.folder, settings):
                 if builds:  # a session apart from the desk's, so that the CLI outlasts the turn
                     self.shell = stack.enter_context(sandbox.open("generator", conceal=desk.workspace.hidden))

@@ -1,20 +1,16 @@
 """A CLI's own folder for one conversation. Nothing that it writes there reaches the user's, but a renewed login."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from trivet.agents.acp.cli import PASSED_ON, Cli, asked_for
 from trivet.agents.acp.loan import Lender, Loan, put
 from trivet.agents.acp.settings import SettingsFilter
-from trivet.agents.acp.wire import dig
 from trivet.errors import SetupError
 from trivet.workspace.sandbox.secrets import Redactor
 
 SHORTEST_TOKEN = 20
-_MAY_SEE_THE_LOGIN = re.compile(r"localhost|127\.0\.0\.1|::1|.*\.anthropic\.com")
 
 
 class Home:
@@ -26,10 +22,15 @@ class Home:
         self._redactor = Redactor(())
 
     @property
+    def left_out(self) -> str:
+        """A note on the settings that the user could pass on and has not, if there are any."""
+        names = ", ".join(dict.fromkeys(self._filter.left_out))
+        title = self._cli.vendor.title
+        return names and f"Left out of {title}'s settings: {names}. To pass one on, name it in {PASSED_ON}."
+
+    @property
     def how_to_log_in(self) -> str:
-        names = ",".join(dict.fromkeys(self._filter.left_out))
-        left_out = f" Secrets in its settings were left out. To pass them on, set {PASSED_ON}={names}."
-        return self._cli.how_to_log_in + left_out * bool(names)
+        return f"{self._cli.how_to_log_in} {self.left_out}".strip()
 
     def furnish(self, of_commands: Mapping[str, str]) -> dict[str, str]:
         """Returns the environment in which the CLI takes this for its home."""
@@ -50,7 +51,7 @@ class Home:
         for secret in (*self._filter.passed, *(os.environ.get(name, "") for name in vendor.tokens)):
             self._redactor.learn({"AGENT_KEY": secret})
         if vendor.login:
-            parts = vendor.login_parts(self._filter.kept)
+            parts = vendor.login_parts(self._filter.kept, environment)
             original = self._cli.users_home.absolute() / vendor.login
             self._lender = Lender(Loan(str(original), str(self.folder / vendor.login), parts))
             self.exchange_login()
@@ -71,14 +72,14 @@ class Home:
     def _refuse_a_gateway_without_its_key(self, environment: Mapping[str, str]) -> None:
         """The CLI would fall back on the user's login, and send that to the gateway."""
         vendor = self._cli.vendor
-        url = dig(self._filter.kept, "env", vendor.gateway) or environment.get(vendor.gateway)
-        left_out = [*self._filter.left_out, *(os.environ.keys() - environment.keys())]
-        key = next((name for name in left_out if name in vendor.keys), None)
-        if url and key and not _MAY_SEE_THE_LOGIN.fullmatch(host := urlsplit(str(url)).hostname or str(url)):
-            raise SetupError(
-                f"{vendor.title} is set to reach {host} with {key}, and without that would send your login there. "
-                f"Set {PASSED_ON}={key}, or unset {vendor.gateway}."
-            )
+        intended = vendor.endpoints(self._filter.whole, {**os.environ, **environment})
+        for name, copy in vendor.endpoints(self._filter.kept, environment).items():
+            if copy.stranger and (key := intended.get(name, copy).missing_from(copy)):
+                raise SetupError(
+                    f"{vendor.title} is set to reach {copy.stranger} with {key}, and without that could send your "
+                    f"login there. If it is meant for that host, set {PASSED_ON}={','.join([*asked_for(), key])}. "
+                    "If not, remove it or the address."
+                )
 
 
 def _tokens(login: object) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """The part of a CLI's settings that its private home gets: what chooses the model, and how to reach it."""
 
 import json
-import re
 import tomllib
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
@@ -10,6 +9,7 @@ from typing import Any
 
 import tomlkit
 
+from trivet.agents.acp.routes import REFERENCE
 from trivet.agents.acp.vendors import Vendor
 from trivet.agents.acp.wire import Json
 from trivet.channel import jsonc
@@ -18,21 +18,20 @@ from trivet.workspace.sandbox.secrets import passwords_in
 
 Place = tuple[str, ...]
 
-_REFERENCE = re.compile(r"(Bearer )?\{env:\w+\}")  # names a variable, and holds no secret
-
 
 class SettingsFilter:
     """Keeps only what is listed, since any release of a CLI can add a setting that holds a key or skips a question."""
 
     def __init__(self, vendor: Vendor, asked_for: Collection[str]) -> None:
-        self.kept: Json = {}  # at the top level, of all that it has read
+        self.whole: Json = {}  # all that it has read
+        self.kept: Json = {}
         self.passed: list[str] = []  # secrets that the user asked for
         self.left_out: list[str] = []  # the names of the other secrets
         self._copied, self._secret, self._switches = (
             [tuple(name.split(".")) for name in names.split()]
             for names in (vendor.copied, vendor.secret, vendor.switches)
         )
-        self._asked_for = asked_for
+        self._asked_for, self._keys = asked_for, vendor.keys
 
     def file(self, source: Path) -> bytes:
         try:
@@ -50,7 +49,7 @@ class SettingsFilter:
             kept = self._table(settings, ())
         except (ValueError, RecursionError) as error:
             raise SetupError(f"{origin} cannot be read: {error}. Correct it.") from None
-        self.kept |= kept
+        self.whole, self.kept = _merged(self.whole, settings), _merged(self.kept, kept)
         return tomlkit.dumps(kept) if is_toml else json.dumps(kept)
 
     def _table(self, table: Json, above: Place) -> Json:
@@ -74,13 +73,23 @@ class SettingsFilter:
         copied = _covers(self._copied, place)
         if not (copied or _covers(self._secret, place)):
             return value is False and _covers(self._switches, place)
-        if (copied and not passwords_in(str(value))) or isinstance(value, int) or _REFERENCE.fullmatch(str(value)):
+        if copied and not passwords_in(str(value)):
             return True
-        if {place[-1], ".".join(place)}.isdisjoint(self._asked_for):
+        if value in ("", None):
+            return place[-1] in self._keys  # where it blanks a key from the environment
+        if place[0] != "env" and (isinstance(value, int) or REFERENCE.fullmatch(str(value))):
+            return True
+        if {place[-1], *(".".join(place[:end]) for end in range(2, len(place) + 1))}.isdisjoint(self._asked_for):
             self.left_out.append(place[-1])
             return False
         self.passed.append(str(value))
         return True
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {name: _merged(old.get(name), value) for name, value in new.items()}
+    return new
 
 
 def _covers(patterns: Iterable[Place], place: Place) -> bool:

@@ -5,6 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from trivet.agents.acp import routes
+from trivet.agents.acp.routes import Route, Variables
+from trivet.agents.acp.wire import Json
+
 
 @dataclass(frozen=True)
 class Vendor:
@@ -17,7 +21,7 @@ class Vendor:
     home_variable: str = ""
     usual_home: str = "."  # in the user's home folder
     login: str = ""
-    login_parts: Callable[[Mapping[str, Any]], tuple[str, ...]] = lambda _: ()  # given its settings; none: all of it
+    login_parts: Callable[[Json, Variables], tuple[str, ...]] = lambda *_: ()  # none: all of it
     settings: tuple[str, ...] = ()
     settings_variable: str = ""  # holds more of them
     project_settings: tuple[str, ...] = ()  # in the workspace: hidden, as it cannot be told to ignore them
@@ -28,7 +32,7 @@ class Vendor:
     switches: str = ""  # copied where they are off
 
     keys: tuple[str, ...] = ()  # variables and settings that would replace the login
-    gateway: str = ""  # a variable for an address to which it sends whichever of the two it has
+    endpoints: Callable[[Json, Variables], dict[str, Route]] = lambda *_: {}  # those selected, by provider
     tokens: tuple[str, ...] = ()  # variables that are the login
     inherited: str = ""  # a pattern for the variables that choose its endpoint and model
     dropped: str = ""  # a pattern for the variables that could bring in other settings
@@ -38,6 +42,7 @@ class Vendor:
     mode: str | None = None
     asks_first: bool = False  # it changes no file but in a tool call, for which it asks permission
     lacks: tuple[str, ...] = ()  # which of read, search, run, write and edit it must be served
+    clips_output: bool = False  # its report of a command can lack the start of what its model saw
     reports_cost: bool = False
     forgets_cost: bool = False  # a loaded session counts from nothing, though ACP has it go on
     attended: Mapping[str, Any] = field(default_factory=dict)  # what differs when the user approves each action
@@ -47,12 +52,10 @@ def _each(prefixes: str, names: str) -> str:
     return " ".join(f"{prefix}.{name}" for prefix in prefixes.split() for name in names.split()) + " "
 
 
-def _providers_in_use(settings: Mapping[str, Any]) -> tuple[str, ...]:
-    """With no model named, OpenCode picks among all the providers that it has a login for."""
-    models = [settings.get("model"), settings.get("small_model")] if "model" in settings else []
-    return tuple(str(model).partition("/")[0] for model in models if model)
-
-
+_CLAUDE_ROUTING = """ANTHROPIC_*BASE_URL ANTHROPIC_*MODEL ANTHROPIC_VERTEX_PROJECT_ID ANTHROPIC_FOUNDRY_RESOURCE
+    CLAUDE_CODE_USE_* CLAUDE_CODE_SKIP_*_AUTH AWS_REGION AWS_DEFAULT_REGION ANTHROPIC_*_AWS_REGION CLOUD_ML_REGION
+    VERTEX_REGION_* GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_PROJECT GCLOUD_PROJECT
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_* CLAUDE_CODE_DISABLE_EXPERIMENTAL_*"""
 _CODEX_MODEL = """model model_provider model_reasoning_* model_verbosity model_context_window model_auto_compact_*
     service_tier oss_provider chatgpt_base_url openai_base_url web_search """
 
@@ -65,24 +68,18 @@ VENDORS = {
         home_variable="CLAUDE_CONFIG_DIR",
         usual_home=".claude",
         login=".credentials.json",
-        login_parts=lambda _: ("claudeAiOauth",),  # the rest are logins to MCP servers
+        login_parts=lambda *_: ("claudeAiOauth",),  # the rest are logins to MCP servers
         settings=("settings.json",),
-        copied=_each(
-            "env", "ANTHROPIC_*BASE_URL ANTHROPIC_*MODEL ANTHROPIC_VERTEX_PROJECT_ID AWS_REGION CLOUD_ML_REGION"
-        )
-        + _each("env", "CLAUDE_CODE_USE_* CLAUDE_CODE_MAX_OUTPUT_TOKENS MAX_THINKING_TOKENS API_TIMEOUT_MS *_PROXY")
+        copied=_each("env", _CLAUDE_ROUTING)
+        + _each("env", "CLAUDE_CODE_MAX_OUTPUT_TOKENS MAX_THINKING_TOKENS API_TIMEOUT_MS *_PROXY")
         + _each("env", "NODE_EXTRA_CA_CERTS DISABLE_TELEMETRY DISABLE_ERROR_REPORTING DO_NOT_TRACK")
-        + _each("env", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS")
         + "model fallbackModel modelOverrides availableModels deniedModels *[eE]ffortLevel alwaysThinkingEnabled "
         + "language forceLoginMethod forceLoginOrgUUID",
-        secret=_each(
-            "env", "ANTHROPIC_*KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_CUSTOM_HEADERS CLAUDE_CODE_OAUTH_TOKEN AWS_*"
-        )
-        + "apiKeyHelper",
+        secret="env apiKeyHelper",
         keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "apiKeyHelper"),
-        gateway="ANTHROPIC_BASE_URL",
+        endpoints=routes.claude,
         tokens=("CLAUDE_CODE_OAUTH_TOKEN",),
-        inherited=r"ANTHROPIC_(BASE_URL|\w*MODEL)|CLAUDE_CODE_(USE_\w+|DISABLE_(NONESSENTIAL|EXPERIMENTAL)_\w+)",
+        inherited="|".join(_CLAUDE_ROUTING.split()).replace("*", ".*"),
         environment={"DISABLE_AUTOUPDATER": "1", "ENABLE_TOOL_SEARCH": "false"},
         session_options={"claudeCode": {"options": {"settingSources": ["user"], "strictMcpConfig": True}}},
         mode="default",
@@ -104,13 +101,16 @@ VENDORS = {
         + _each("profiles.*", _CODEX_MODEL)
         + _CODEX_MODEL
         + "profile forced_login_method forced_chatgpt_workspace_id",
-        secret=_each("model_providers.*", "experimental_bearer_token http_headers query_params"),
+        secret=_each("model_providers.*", "experimental_bearer_token http_headers query_params")
+        + _each("model_providers.*.auth", "command args cwd"),
         switches="features analytics feedback check_for_update_on_startup",
         project_settings=(".codex",),
         keys=("OPENAI_API_KEY", "CODEX_API_KEY"),
+        endpoints=routes.codex,
         session_options={"mcpStartupAwaitTimeoutMs": 30_000},
         # Its own sandbox cannot start inside trivet's, and without that it has no mode that asks before a command.
         mode="agent-full-access",
+        clips_output=True,
         attended={
             "mode": "read-only",
             "environment": {"CODEX_CONFIG": json.dumps({"features": {"shell_tool": False}})},
@@ -130,6 +130,7 @@ VENDORS = {
         switches="privacy telemetry.enabled general.enableAutoUpdate*",
         project_settings=(".gemini",),
         keys=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        endpoints=routes.gemini,
         inherited="GEMINI_MODEL",
         # It starts no MCP server in a folder that it does not trust.
         environment={"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"},
@@ -144,7 +145,7 @@ VENDORS = {
         home_variable="XDG_DATA_HOME",
         usual_home=".local/share",
         login="opencode/auth.json",
-        login_parts=_providers_in_use,
+        login_parts=routes.providers_in_use,
         settings=("~/.config/opencode/opencode.json", "~/.config/opencode/opencode.jsonc"),
         settings_variable="OPENCODE_CONFIG_CONTENT",
         copied=_each("provider.*", "npm name api env whitelist blacklist")
@@ -155,6 +156,7 @@ VENDORS = {
         secret=_each("provider.* provider.*.models.*", "options headers"),
         dropped="OPENCODE_(CONFIG|AUTO_SHARE)",
         keys=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"),
+        endpoints=routes.opencode,
         environment={
             "OPENCODE_CONFIG_DIR": "{home}",
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
