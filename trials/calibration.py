@@ -17,6 +17,7 @@ from trials.local_models.humaneval import PROJECT_ENVIRONMENT
 from trials.local_models.servers import SMOLLM3, Server, install, llama_server
 from trials.smollm3 import SERVER_OPTIONS
 
+TUNING_TASKS = 6  # the first of the ablation; the rest are kept apart
 KINDS = {(True, True): "agreement", (False, False): "agreement", (True, False): "wrong_passes"}
 KINDS |= {(False, True): "wrong_fails", (None, True): "no_verdicts", (None, False): "no_verdicts"}
 
@@ -56,11 +57,14 @@ def recount(score, results):
 @click.argument("results", type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @click.argument("flags", nargs=-1, type=click.UNPROCESSED)
 @click.option("--url", help="Use this llama-server, which has the same options, instead of starting one.")
-def main(results, flags, url):
+@click.option("--tuning", is_flag=True, help="Judge the tuning tasks. Default: those that are kept apart.")
+def main(results, flags, url, tuning):
     """SmolLM3-3B as the judge of the rounds in RESULTS, the folder of `python -m trials.ablation`.
 
-    FLAGS go to `trivet bench calibrate`. Its counts are then checked against the logs, and it exits 1 if they differ.
+    FLAGS go to `trivet bench calibrate --blind`. It exits 1 if a count from the logs differs from the report.
     """
+    tasks = json.loads((results / "bench.json").read_text())["tasks"]
+    flags += tuple(f"--task={name}" for name in (tasks[:TUNING_TASKS] if tuning else tasks[TUNING_TASKS:]))
     if url:
         serving = nullcontext(Server(SPEC, {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "unused"}))
     else:
@@ -77,7 +81,7 @@ def main(results, flags, url):
             "VIRTUAL_ENV": PROJECT_ENVIRONMENT,
             **server.variables,
         }
-        command = [TRIVET, "bench", "calibrate", results, "-C", home, "--json", *flags]
+        command = [TRIVET, "bench", "calibrate", results, "-C", home, "--blind", "--json", *flags]
         done = subprocess.run(command, env=environment, stdout=subprocess.PIPE)
     if done.returncode:
         sys.exit(done.returncode)

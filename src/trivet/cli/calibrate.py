@@ -15,6 +15,7 @@ from trivet.cli import options
 @click.option("--against", metavar="FILE|built-in", help="Also judge with this prompt, and show the difference.")
 @click.option("--blind", is_flag=True, help="Withhold all checks from the evaluator, and take in red rounds too.")
 @click.option("--half", type=click.Choice(["tuning", "kept-apart"]), help="Only that half of the tasks.")
+@options.repeatable("--task", "patterns", metavar="PATTERN", help="Only the tasks of the bench so named. Repeatable.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="At most N rounds, wrong and right work in turn.")
 @click.option("--jobs", type=click.IntRange(1, 256), default=1, metavar="N", help="Judgings at once. Default: 1.")
 @click.option(

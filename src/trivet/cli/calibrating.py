@@ -35,6 +35,7 @@ class Request:
     blind: bool
     half: Half | None
     limit: int | None
+    patterns: tuple[str, ...]
     jobs: int
     max_total_cost: float | None
     as_json: bool
@@ -55,10 +56,8 @@ def carry_out(given: dict[str, Any]) -> int:
     if asked.as_json:
         show_json(calibration)
     if calibration.waiting:
-        warn(
-            f"{dollars(panel.spent)} is spent, which reaches --max-total-cost, with "
-            f"{counted(calibration.waiting, 'round')} still to judge. Run it again to go on."
-        )
+        cause = f"{dollars(panel.spent)} reaches --max-total-cost" if panel.is_spent else "The provider failed"
+        warn(f"{cause}, so the figures lack {counted(calibration.waiting, 'round')}. Run it again to go on.")
     return EXIT_UNFINISHED if calibration.waiting else 0
 
 
@@ -88,7 +87,7 @@ def _versions(settings: Settings, asked: Request) -> list[Version]:
 def _sample(asked: Request, versions: list[Version]) -> Sample:
     known = list(known_by_tests(Results(asked.results)) if asked.results else known_by_marks(asked.root))
     quoted = {task for version in versions for task in tasks_quoted_in(version.prompt)}
-    sample = choose(known, Choice(asked.blind, asked.half, asked.limit), quoted)
+    sample = choose(known, Choice(asked.blind, asked.half, asked.limit, asked.patterns), quoted)
     if not known:
         raise SetupError(
             f"No round in {asked.results or asked.root} has a known truth. "

@@ -43,7 +43,7 @@ def mark(
     if bool(note or right) + withdraw + listing > 1:
         raise click.UsageError("--withdraw and --list each stand alone: leave out --note, --right and the other.")
     run = find_run(root, name)
-    place = marks.Place(number or max(marks.verdicts_of(run), default=1), criterion)
+    place = marks.Place(number or marks.last_judged(run) or 1, criterion)
     if withdraw:
         marks.withdraw_mark(run, place)
     elif not listing:

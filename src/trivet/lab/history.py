@@ -20,7 +20,6 @@ from trivet.records.safety import Safety
 from trivet.workspace.checkpoints import Checkpoints, File
 from trivet.workspace.git import Git, repository_root, split
 from trivet.workspace.sandbox import Sandbox
-from trivet.workspace.sandbox.origin import link_installed
 
 NO_PASSING_TEST = "have no test that passes here"
 
@@ -78,15 +77,11 @@ class Miner:
         with TemporaryDirectory(prefix="trivet-mine-") as scratch:
             draft = Path(scratch, "task")
             task = Task(prompt, "true", removed=removed, timeout=self._recipe.timeout, copy_of=str(self._checkout))
-            self._write(draft, task, files)
+            write_task(draft, task, files)
             task = self._tried(draft, structs.replace(task, grade=self._command(draft)))
-        self._write(suite / commit.name, task, files)
-
-    def _write(self, folder: Path, task: Task, files: Files) -> None:
-        """The task's file comes last, so a folder that has it is whole."""
-        shutil.rmtree(folder, ignore_errors=True)
-        write_task(folder, task, files)
-        link_installed(self._checkout, folder / "workspace")
+        # The task's file is written last, so a folder without it is what a kill left behind.
+        shutil.rmtree(suite / commit.name, ignore_errors=True)
+        write_task(suite / commit.name, task, files)
 
     def _files(self, commit: Commit) -> tuple[Files, tuple[str, ...]]:
         changes = self._objects.changes(commit.parent, commit.id)

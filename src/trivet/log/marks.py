@@ -10,7 +10,8 @@ from msgspec import Struct, field
 from trivet.errors import SetupError
 from trivet.log.journal import Journal
 from trivet.log.sqlite import SqliteStream
-from trivet.records.events import Judged
+from trivet.records.app_events import Scored
+from trivet.records.events import Judged, Planned
 
 FILE_NAME = "marks.db"
 LONGEST_NOTE = 2_000
@@ -50,11 +51,12 @@ def set_mark(run: Path, place: Place, note: str = "", *, wrong: bool = True) -> 
     """Takes the place of any earlier mark there."""
     if len(note) > LONGEST_NOTE:
         raise SetupError(f"A note may have {LONGEST_NOTE:,} characters, and this one has {len(note):,}. Shorten it.")
-    judged = _verdict(run, place.round)
+    with closing(Journal(run)) as journal:
+        judged, scored_well = _verdict(journal, place.round), scores_suffice(journal, place.round)
     passes = {finding.id: finding.passed for finding in judged.findings}
     if place.criterion is not None and place.criterion not in passes:
         raise SetupError(f"Round {place.round} has no criterion {place.criterion!r}. It has: {', '.join(passes)}.")
-    passed = all(passes.values()) if place.criterion is None else passes[place.criterion]
+    passed = scored_well and all(passes.values()) if place.criterion is None else passes[place.criterion]
     note = note.strip().encode(errors="replace").decode()
     _append(run, mark := Mark(place.round, place.criterion, wrong, passed != wrong, note, judged.tree))
     return mark
@@ -67,16 +69,26 @@ def withdraw_mark(run: Path, place: Place) -> None:
     _append(run, _Withdrawal(place.round, place.criterion))
 
 
-def verdicts_of(run: Path) -> dict[int, Judged]:
+def last_judged(run: Path) -> int | None:
     with closing(Journal(run)) as journal:
-        return {event.number: event for event in journal if isinstance(event, Judged)}
+        return max((judged.number for judged in journal.only(Judged)), default=None)
 
 
-def _verdict(run: Path, number: int) -> Judged:
-    verdicts = verdicts_of(run)
+def scores_suffice(journal: Journal, number: int) -> bool:
+    """A verdict that passes every criterion still fails if a score is below the rubric's threshold."""
+    scores = [scored.scores for scored in journal.only(Scored) if scored.number == number]
+    if not scores:
+        return True
+    settings, plans = journal.started().settings, [planned.plan for planned in journal.only(Planned)]
+    rubric = (settings.under(plans[-1]) if plans else settings).rubric
+    return not (rubric and rubric.too_low(scores[-1]))
+
+
+def _verdict(journal: Journal, number: int) -> Judged:
+    verdicts = {judged.number: judged for judged in journal.only(Judged)}
     if number not in verdicts:
         others = f"Rounds with one: {', '.join(map(str, verdicts))}." if verdicts else "No round of it has one."
-        raise SetupError(f"Round {number} of run {run.name} has no evaluator's verdict to mark. {others}")
+        raise SetupError(f"Round {number} of run {journal.folder.name} has no evaluator's verdict to mark. {others}")
     return verdicts[number]
 
 

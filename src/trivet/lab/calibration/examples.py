@@ -32,7 +32,7 @@ def truth_by(marks: Sequence[Mark], stored: StoredRound) -> bool | None:
     if not all(should_pass.values()):
         return False
     failed = {finding.id for finding in (stored.judged.findings if stored.judged else ()) if not finding.passed}
-    return True if failed and failed <= should_pass.keys() else None
+    return True if stored.scored_well and failed and failed <= should_pass.keys() else None
 
 
 def with_examples(prompt: str, runs: Sequence[Path]) -> str:
@@ -59,9 +59,11 @@ def _example(stored: StoredRound, mark: Mark) -> str:
         f"Its reason: {_quoted(each.reason)}"
         for each in findings
     ]
+    if mark.criterion is None and not stored.scored_well:
+        lines.append("The evaluator gave a score below the rubric's threshold, which fails the work.")
     ruling = f"That was {'wrong' if mark.wrong else 'right'}: it should {'pass' if mark.should_pass else 'fail'}."
     lines.append(f"The user: {ruling} {html.escape(mark.note, quote=False)}".rstrip())
-    return "\n".join([f'<example task="{stored.task}">', *lines, "</example>"])
+    return "\n".join([f'<example task="{stored.wording}">', *lines, "</example>"])
 
 
 def _quoted(text: str) -> str:

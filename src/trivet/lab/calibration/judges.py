@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from trivet.home import state_folder
-from trivet.lab.calibration.replay import Judging, Replayer
+from trivet.lab.calibration.replay import Judging, NotHeard, Replayer
 from trivet.lab.calibration.rounds import StoredRound, digest
 from trivet.lab.results import load, save
 from trivet.log import runs
@@ -56,7 +56,9 @@ class Panel:
         path = self._path(version, stored)
         return load(path, Judging) if path.exists() else None
 
-    def hear(self, cases: Sequence[tuple[Version, StoredRound]], jobs: int, on_done: Callable[[Judging], None]) -> None:
+    def hear(
+        self, cases: Sequence[tuple[Version, StoredRound]], jobs: int, on_done: Callable[[Judging | NotHeard], None]
+    ) -> None:
         """Returns early if the total cost is reached. A judging that this cuts short leaves no verdict behind."""
         if jobs == 1:  # in this thread, Ctrl-C need not wait for a model's reply
             for case in cases:
@@ -72,16 +74,22 @@ class Panel:
                 self._interrupted = True
 
     @property
-    def _must_stop(self) -> bool:
-        return self._interrupted or self.spent >= self._total_cost
+    def is_spent(self) -> bool:
+        return self.spent >= self._total_cost
 
-    def _judge(self, version: Version, stored: StoredRound) -> Judging | None:
+    @property
+    def _must_stop(self) -> bool:
+        return self._interrupted or self.is_spent
+
+    def _judge(self, version: Version, stored: StoredRound) -> Judging | NotHeard | None:
         if self._must_stop:
             return None
         try:
             judging = self._replayer.replay(stored.blinded() if version.blind else stored, version.settings)
         except _Stopped:
             return None
+        except NotHeard as failure:
+            return failure
         (path := self._path(version, stored)).parent.mkdir(parents=True, exist_ok=True)
         save(path, judging)
         return judging

@@ -15,18 +15,21 @@ from trivet.errors import LimitReached, SetupError, Unverifiable
 from trivet.lab.calibration.rounds import StoredRound
 from trivet.log import runs
 from trivet.log.journal import Journal
-from trivet.models.model import ContextOverflow, ModelError
-from trivet.records.events import Checkpoint, Contracted, Ended, Event, Gated, Judged, Noted, RoundEnded, Started
+from trivet.models.model import ContextOverflow, ModelError, ModelMisconfigured
+from trivet.records.events import Checkpoint, Contracted, Ended, Event, Gated, Judged, Noted, Started
 from trivet.records.messages import Usage
 from trivet.records.settings import Settings
-from trivet.roles import feedback
-from trivet.roles.evaluator import judge
 from trivet.roles.stage import Stage
+from trivet.workflows.judging import decide
 from trivet.workflows.run import staged_for
 from trivet.workflows.session import Conclusion, conclude, load_models, set_stage
 from trivet.workspace.checkpoints import EMPTY_TREE, Checkpoints
 from trivet.workspace.folder import Folder
 from trivet.workspace.sandbox.origin import link_installed
+
+
+class NotHeard(Exception):
+    """The provider failed or refused, which says nothing of the judge."""
 
 
 class Judging(Struct, frozen=True):
@@ -69,7 +72,7 @@ class Replayer:
 def _settings_for(stored: StoredRound, root: Path, chosen: Settings) -> Settings:
     """The stored run says what is judged. Who judges, and what its commands may reach, is chosen now."""
     old, old_root = stored.started.settings, stored.started.root
-    origin = old.safety.copy_of or old_root
+    checkout = stored.checkout if stored.checkout and Path(stored.checkout).is_dir() else None
     return structs.replace(
         chosen,
         without=(),
@@ -77,8 +80,8 @@ def _settings_for(stored: StoredRound, root: Path, chosen: Settings) -> Settings
         checks_from_project=old.checks_from_project,
         hidden_checks=(*old.hidden_checks, *(check.replace(old_root, str(root)) for check in old.hidden_checks)),
         serve=old.serve,
-        rubric=old.rubric,
-        safety=structs.replace(chosen.safety, copy_of=origin if Path(origin).is_dir() else None),
+        rubric=old.under(stored.plan).rubric if stored.plan else None,
+        safety=structs.replace(chosen.safety, copy_of=checkout),
     )
 
 
@@ -96,18 +99,16 @@ def _judge(stage: Stage, stored: StoredRound) -> Conclusion:
     journal.append(Contracted(1, "The task", tuple(case.criteria), ()))
     journal.append(Gated(1, case.gate))
     try:
-        findings = judge(stage, 1, case).findings
+        ended = journal.append(decide(stage, 1, case, ()))
     except LimitReached:
         raise Unverifiable("It reached the limit on one judging's cost or time.") from None
     except ContextOverflow:
         raise
-    except ModelError as error:  # an outage says nothing of the judge, and must not be counted against it
+    except ModelMisconfigured as error:
         raise SetupError(f"{error} The verdicts so far are kept: run the same command again.") from None
-    if all(finding.passed for finding in findings):
-        ended = RoundEnded(1, True, "The evaluator accepted every criterion.")
-    else:
-        ended = feedback.verdict(1, case.gate, findings)
-    return Conclusion("passed" if journal.append(ended).passed else "failed", ended.reason)
+    except ModelError as error:
+        raise NotHeard(f"Round {stored.number} of run {stored.run.name} was skipped. {error}") from None
+    return Conclusion("passed" if ended.passed else "failed", ended.reason)
 
 
 def _judging(journal: Journal) -> Judging:

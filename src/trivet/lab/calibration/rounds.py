@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import structs
 
 from trivet.log.journal import Journal
+from trivet.log.marks import scores_suffice
 from trivet.log.runs import checkpoints_of
 from trivet.records.app_events import Polished, Recorded, Tried
 from trivet.records.checks import GateResult, Tree
@@ -44,17 +45,19 @@ class StoredRound:
     first: Tree  # the run's starting tree
     case: Case
     judged: Judged | None
+    scored_well: bool
     reached_evaluator: bool  # or would have, in a run that had one
+    checkout: str | None  # where its dependencies are installed
 
     @property
-    def task(self) -> str:
-        """Names the task, whichever run it was given to."""
+    def wording(self) -> str:
+        """Names the task's text, whichever run it was given to."""
         return digest(*self.started.task.split())
 
     @property
     def work(self) -> str:
         """Names this attempt at the task, whichever run made it."""
-        return digest(self.task, self.case.start, self.case.gate.tree)
+        return digest(self.wording, self.case.start, self.case.gate.tree)
 
     @property
     def ends_task(self) -> bool:
@@ -110,10 +113,19 @@ def _round(journal: Journal, started: Started, history: History, gated: Gated) -
         recorded.recordings if recorded else (),
         tried.breaks if tried else (),
     )
-    judged = _verdict_on(gate, journal.find(Judged, number))
-    reached = gate.status == "green" and not (tried and tried.failure)
-    plan = planned.plan if planned else None
-    return StoredRound(journal.folder, number, gated.time, started, plan, first, case, judged, reached)
+    return StoredRound(
+        run=journal.folder,
+        number=number,
+        time=gated.time,
+        started=started,
+        plan=planned.plan if planned else None,
+        first=first,
+        case=case,
+        judged=_verdict_on(gate, journal.find(Judged, number)),
+        scored_well=scores_suffice(journal, number),
+        reached_evaluator=gate.status == "green" and not (tried and tried.failure),
+        checkout=started.root,
+    )
 
 
 def _sprint_of(journal: Journal, number: int) -> int:

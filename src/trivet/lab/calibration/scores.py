@@ -51,7 +51,7 @@ class Calibration(Struct, frozen=True):
     blind: bool
     rounds: int  # that every version has judged
     tasks: int
-    waiting: int  # rounds that the limit on cost left unjudged
+    waiting: int  # rounds that the limit on cost, or a provider's failure, left unjudged
     left_out: dict[str, int]
     scores: list[Score]
     differences: dict[Kind, Difference]  # the last version's share, less the first's
@@ -78,7 +78,7 @@ def _verdict(known: Known, judging: Judging) -> Verdict:
     mistakes: dict[bool | None, Kind] = {True: "wrong_passes", False: "wrong_fails", None: "no_verdicts"}
     kind = "agreement" if judging.passed == should_pass else mistakes[judging.passed]
     gate = stored.case.gate.status
-    return Verdict(known.name, stored.task, str(stored.run), stored.number, gate, should_pass, kind, judging)
+    return Verdict(known.name, known.task, str(stored.run), stored.number, gate, should_pass, kind, judging)
 
 
 def _score(version: Version, verdicts: list[Verdict]) -> Score:

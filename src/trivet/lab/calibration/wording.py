@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from trivet.lab.calibration.replay import Judging
+from trivet.lab.calibration.replay import Judging, NotHeard
 from trivet.lab.calibration.scores import Calibration, Figure, Kind, Score
 from trivet.lab.statistics import Difference
 from trivet.views.lines import Line, heading, section
@@ -30,7 +30,9 @@ def calibration_lines(calibration: Calibration) -> Iterator[Line]:
     yield from (Line(depth=0), Line("To read a log: trivet report LOG -o log.html", depth=0, whole=True))
 
 
-def judging_line(judging: Judging) -> Line:
+def judging_line(judging: Judging | NotHeard) -> Line:
+    if isinstance(judging, NotHeard):
+        return Line(str(judging), "warn", 0)
     verdict = {True: "passed", False: "failed", None: "no verdict"}[judging.passed]
     aside = f"{cost(judging.usage)}, {duration(judging.seconds)}"
     return Line(f"log {Path(judging.log).name}  {verdict}", depth=0, aside=aside)
