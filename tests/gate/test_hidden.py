@@ -68,6 +68,14 @@ def test_no_copy_of_a_hidden_test_can_be_read(rig, packed):
     assert "unseen" not in said
 
 
+def test_an_earlier_version_is_concealed_whatever_git_is_set_to_show(project):
+    project.commit(FILES)
+    first = project.git("rev-parse", f"HEAD:{SECRET}").strip()
+    project.git("config", "log.showRoot", "false")
+    project.git("rm", "-q", "--cached", SECRET)
+    assert project.root / ".git/objects" / first[:2] / first[2:] in hidden_paths(project.root, [HIDDEN])
+
+
 def test_a_hidden_test_cannot_be_carried_off_with_its_folder(rig):
     rig.start(FILES, "true", hidden=[HIDDEN])
     with rig.workspace.for_building() as view:

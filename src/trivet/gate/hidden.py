@@ -13,6 +13,7 @@ from trivet.workspace.git import Git
 _NAMED_AS_HIDDEN = re.compile(r"(?i)hidden|secret|private|h[eo]ld.?out|accept")
 _ORDINARY_TESTS = re.compile(r"(.*/)?(tests?|__tests__|spec)")
 _DEFINES_A_TEST = re.compile(rb"(?m)^\s*(async )?def test|['\"]node:test['\"]")
+_EVERY_VERSION = "--all --full-history --root -m --raw --no-abbrev --no-renames --no-show-signature --format="
 _SYSTEM = ("/bin", "/dev", "/etc", "/lib", "/proc", "/sbin", "/sys", "/usr")
 
 
@@ -40,9 +41,9 @@ def _in_history(root: Path, paths: set[Path]) -> set[Path]:
     if not inside or not (store := git.attempt("rev-parse", "--git-path", "objects").stdout):
         return set()
     objects = (root / os.fsdecode(store).removesuffix("\n")).resolve()
-    staged = git.attempt("--literal-pathspecs", "ls-files", "--stage", "--", *inside).stdout
-    committed = git.attempt("--literal-pathspecs", "log", "--all", "--raw", "--no-abbrev", "--format=", "--", *inside)
-    ids = re.findall(r"(?<= )(?!0+ )[0-9a-f]{40,}(?= )", os.fsdecode(staged + committed.stdout))
+    staged = git("--literal-pathspecs", "ls-files", "--stage", "--", *inside)
+    committed = git("--literal-pathspecs", "log", *_EVERY_VERSION.split(), "--", *inside)
+    ids = re.findall(r"(?<= )(?!0+ )[0-9a-f]{40,}(?= )", os.fsdecode(staged + committed))
     loose = [objects / name[:2] / name[2:] for name in ids]
     return {path if path.exists() else objects / "pack" for path in loose}
 
