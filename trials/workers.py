@@ -5,14 +5,17 @@ A scripted model's attempts on workers with homes of their own, through a real R
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import threading
 import time
 from contextlib import contextmanager
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 import psutil
 
@@ -22,10 +25,12 @@ from kit import script
 from kit.project import BIN, MEND, Project
 from lab.rig import add_task, bench_line
 
-from trials.channel_kit import RedisServer
+from trials.channel_kit import RedisServer, eventually
 from trivet.lab.attempt import Job, attempt
 from trivet.lab.remote.queue import open_queue
 from trivet.lab.remote.sender import Sender
+from trivet.lab.remote.worker import Terms, serve
+from trivet.records.safety import Safety
 from trivet.records.settings import Settings
 
 KEY = "sk-only-the-workers-have-this"
@@ -82,28 +87,32 @@ def _is_running_a_player(worker):
     return any("trivet.lab.player" in child.cmdline() for child in psutil.Process(worker.pid).children())
 
 
-def overhead(project, url, pairs=8):
-    """The same attempt here and on a worker, in turns."""
-    project.server.script("generator", mends)
-    task, sender = add_task(project), Sender(open_queue(url, "bench"), patience=30)
-    job = Job(
-        "sum", "lone", 1, Settings(model="openai-chat:generator", without=("planner", "evaluator"), yes=True), True
-    )
-    seconds = {attempt: [], sender.attempt: []}
+def overhead(project, url, trips=50):
+    """Round trips to a worker that hands back a stored attempt at once, so that only the travel takes time."""
     os.environ.clear()
     os.environ.update(project.env)
-    with workers(project, url, 1):
-        before = _spent(sender.queue.connection)
-        for number in range(pairs):
-            for side, (make, taken) in enumerate(seconds.items()):
-                began = time.monotonic()
-                assert make(job, task, project.root.parent / f"attempt-{number}-{side}", threading.Event()).solved
-                taken.append(time.monotonic() - began)
-        each = {name: (value - before[name]) / pairs for name, value in _spent(sender.queue.connection).items()}
-    here, there = seconds.values()
-    extra = sorted(remote - local for local, remote in zip(here, there, strict=True))
-    print(f"One attempt: {statistics.median(here):.2f} s here, {statistics.median(there):.2f} s on a worker.")
-    print(f"Extra on a worker: median {statistics.median(extra):.2f} s, from {extra[0]:.2f} to {extra[-1]:.2f}.")
+    project.server.script("generator", mends)
+    settings = Settings(model="openai-chat:generator", without=("planner", "evaluator"), yes=True)
+    job, task, top = Job("sum", "gate", 1, settings), add_task(project), project.root.parent
+    stored = attempt(job, task, top / "stored")
+
+    def hand_back(_job, _task, folder, _stop):
+        shutil.copytree(top / "stored", folder)
+        return stored
+
+    with mock.patch("trivet.lab.remote.worker.attempt", hand_back):
+        worker = get_context("fork").Process(target=serve, args=(url, "bench", Terms(Safety()), len), daemon=True)
+        worker.start()
+    sender, seconds = Sender(open_queue(url, "bench"), patience=30), []
+    eventually(sender.workers)
+    before = _spent(sender.queue.connection)
+    for trip in range(trips):
+        began = time.monotonic()
+        assert sender.attempt(job, task, top / str(trip), threading.Event()).solved
+        seconds.append(time.monotonic() - began)
+    each = {name: (value - before[name]) / trips for name, value in _spent(sender.queue.connection).items()}
+    worker.kill()
+    print(f"There and back: median {statistics.median(seconds):.3f} s, slowest {max(seconds):.3f} s.")
     print("Redis, for each attempt:", ", ".join(f"{value:.1f} {name}" for name, value in each.items()))
 
 

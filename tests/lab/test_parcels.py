@@ -48,9 +48,18 @@ def test_a_task_stays_in_its_folder(tmp_path, files):
     assert not (tmp_path / "a").exists()
 
 
-def test_a_run_stays_in_its_folder(tmp_path):
+def test_only_a_runs_own_files_and_objects_come_back(tmp_path):
+    place, store = "state/workspaces/a", "state/workspaces/a/checkpoints.git"
+    taken = {f"{place}/runs/b/journal.db", f"{store}/objects/ab/cdef"}
+    refused = {
+        "outcome.json",
+        f"{place}/runs/b/../../../../../x",
+        f"{store}/config",
+        f"{store}/objects/info/alternates",
+    }
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        for name in ("state/../../a", "outcome.json"):
-            archive.writestr(name, "")
-    unpack_state(buffer.getvalue(), tmp_path / "attempt")
-    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [tmp_path / "attempt/state/a"]
+        for name in taken | refused:
+            archive.writestr(name, "sent")
+    unpack_state(buffer.getvalue(), folder := tmp_path / "attempt")
+    sent = {path for path in tmp_path.rglob("*") if path.is_file() and path.read_text() == "sent"}
+    assert sent == {folder / name for name in taken}

@@ -39,7 +39,14 @@ def report_of(*groups):
 
 def test_each_kind_of_outcome_is_counted():
     counts = report_of(outcomes("harness", "PPXXXfFU")).arms["harness"].counts
-    assert counts == {"solved": 4, "false_passes": 3, "false_failures": 1, "unverified": 1, "crashed": 0}
+    assert counts == {
+        "solved": 4,
+        "true_passes": 2,
+        "false_passes": 3,
+        "false_failures": 1,
+        "unverified": 1,
+        "crashed": 0,
+    }
 
 
 @pytest.mark.parametrize(
@@ -48,6 +55,8 @@ def test_each_kind_of_outcome_is_counted():
         ("PPPf", "PPPP", 0.5, "no evidence", {}),
         ("f" * 8, "P" * 8, 2, "better", {"without": ["planner"]}),
         ("f" * 8, "X" * 8, 0.5, "worse", {}),
+        ("X" * 8 + "PP", "f" * 8 + "FU", 1, "mixed", {}),
+        ("P" * 60, "F" * 60, 0.5, "worse", {}),
         ("f" * 16, "PX" * 8, 1, "mixed", {}),
         ("P" * 8, "P" * 8, 2, "dearer", {}),
         ("P" * 8, "P" * 8, 0.5, "cheaper, perhaps worse", {}),

@@ -8,8 +8,8 @@ import pytest
 
 from trivet.errors import LimitReached, SetupError
 from trivet.lab.attempt import Job
-from trivet.lab.results import Outcome, Results
-from trivet.lab.schedule import Limits, Schedule, Void
+from trivet.lab.results import Outcome, Results, Void
+from trivet.lab.schedule import Limits, Schedule
 from trivet.records.messages import Usage
 from trivet.records.settings import Settings
 
@@ -42,9 +42,10 @@ def test_the_total_cap_holds_and_cuts_no_counted_attempt_short(tmp_path, monkeyp
     results = Results(tmp_path)
     with suppress(LimitReached):
         list(Schedule(results, limits, spend).play(jobs(20)))
-    assert sum(bills) <= limits.total_cost + limits.at_once * REQUEST
+    assert sum(bills) <= limits.total_cost + REQUEST
     assert all(outcome.usage.cost_usd == needs[outcome.task] for outcome in results.outcomes())
     assert len(results.outcomes()) == 20 or sum(bills) >= limits.total_cost
+    assert len(results.voids()) <= 1
     assert Schedule(results, limits, spend).spent == sum(bills)
 
 
@@ -63,6 +64,21 @@ def test_a_lasting_outage_stops_the_bench(tmp_path):
         raise SetupError("The server is down.")
 
     ends = []
-    with pytest.raises(SetupError, match="3 attempts in a row"):
+    with pytest.raises(LimitReached, match="3 tasks in a row"):
         ends.extend(Schedule(Results(tmp_path), Limits(), fail).play(jobs(9)))
-    assert ends == [Void(job, "The server is down.") for job in jobs(3)]
+    assert ends == [Void(job.task, job.arm, "The server is down.") for job in jobs(3)]
+
+
+def test_tasks_that_never_count_do_not_block_the_rest(tmp_path):
+    def refuse_the_first_three(job, _task, folder, _stop):
+        if job.task in "012":
+            raise SetupError("Refused.")
+        return outcome_of(job, folder, 0)
+
+    results = Results(tmp_path)
+    assert len(list(Schedule(results, Limits(), refuse_the_first_three).play(jobs(1) * 5))) == 5
+    for _ in range(2):
+        with suppress(LimitReached):
+            left = [job for job in jobs(6) if job.task not in {it.task for it in results.outcomes()}]
+            list(Schedule(results, Limits(), refuse_the_first_three).play(left))
+    assert len(results.outcomes()) == 3

@@ -1,5 +1,6 @@
 """What the `bench` commands do: set up, attempt, and report."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -15,8 +16,8 @@ from trivet.lab.arms import GATE, HARNESS, base_settings, is_priced, make_arms
 from trivet.lab.attempt import Job, attempt
 from trivet.lab.page import render
 from trivet.lab.report import make_report
-from trivet.lab.results import Arm, Bench, Outcome, Results
-from trivet.lab.schedule import Attempter, Limits, Schedule, Void
+from trivet.lab.results import Arm, Bench, Outcome, Results, Void
+from trivet.lab.schedule import Attempter, Limits, Schedule
 from trivet.lab.suites import Suite, chosen, open_suite
 from trivet.lab.tables import kind_of, report_lines
 from trivet.records.safety import Safety
@@ -49,12 +50,13 @@ def carry_out(arm_names: Sequence[str], given: dict[str, Any]) -> int:
     suite = chosen(open_suite(asked.suite), asked.patterns)
     settings = base_settings(Path.cwd(), given, warn)
     arms = make_arms(arm_names, settings)
-    attempter, at_once = _on_workers(asked.url, asked) if asked.url else _here(arms, asked)
-    limits = Limits(at_once, asked.max_total_cost or DEFAULT_TOTAL_COST)
+    attempter, limits = _on_workers(asked.url, asked) if asked.url else _here(arms, asked)
+    if (most := max(1, limits.total_cost / settings.cost_cap)) < limits.at_once:
+        warn(f"The total cap has room for {int(most)} at once. For more, lower --max-cost or raise --max-total-cost.")
     with bench.claimed(asked.out or bench.default_folder(asked.suite, settings)) as results:
         warn(f"The results are kept in {results.folder}")
         wanted = Bench(
-            _sound_tasks(suite, results, settings.safety, min(at_once, os.cpu_count() or 1)), arms, asked.repeats
+            _sound_tasks(suite, results, settings.safety, min(limits.at_once, os.cpu_count() or 1)), arms, asked.repeats
         )
         bench.enter(wanted, results)
         if unchecked := bench.without_check(wanted, results):
@@ -68,7 +70,7 @@ def carry_out(arm_names: Sequence[str], given: dict[str, Any]) -> int:
 
 
 def show_report(results: Results, baseline: str, *, as_json: bool) -> None:
-    report = make_report(results.bench(), results.outcomes(), baseline)
+    report = make_report(results.bench(), results.outcomes(), baseline, results.voids())
     lines = [Line("No attempt has ended yet.", depth=0)]
     if report.arms:
         page = results.folder / "report.html"
@@ -79,23 +81,24 @@ def show_report(results: Results, baseline: str, *, as_json: bool) -> None:
         show_json(report)
 
 
-def _here(arms: Mapping[str, Arm], asked: Request) -> tuple[Attempter, int]:
+def _here(arms: Mapping[str, Arm], asked: Request) -> tuple[Attempter, Limits]:
     if unpriced := [name for name, arm in arms.items() if not is_priced(arm.settings)]:
         unknown = f"A model's price is not known in {wording.some(unpriced)}"
         if asked.max_total_cost:
             raise SetupError(f'{unknown}, so --max-total-cost could not hold. Give `price` under [models."SPEC"].')
         warn(f"{unknown}, so no limit on cost holds for it.")
-    return attempt, asked.jobs or 1
+    total = math.inf if len(unpriced) == len(arms) else asked.max_total_cost or DEFAULT_TOTAL_COST
+    return attempt, Limits(asked.jobs or 1, total)
 
 
-def _on_workers(url: str, asked: Request) -> tuple[Attempter, int]:
+def _on_workers(url: str, asked: Request) -> tuple[Attempter, Limits]:
     from trivet.lab.remote.queue import open_queue
     from trivet.lab.remote.sender import Sender
 
     sender = Sender(open_queue(url, asked.queue), asked.patience)
     if not (workers := sender.workers()):
         warn("The attempts will wait for a `trivet worker`: there is none yet. To make them here, pass --url ''.")
-    return sender.attempt, asked.jobs or workers or 1
+    return sender.attempt, Limits(asked.jobs or workers or 1, asked.max_total_cost or DEFAULT_TOTAL_COST)
 
 
 def _sound_tasks(suite: Suite, results: Results, safety: Safety, at_once: int) -> tuple[str, ...]:
@@ -124,7 +127,7 @@ def _attempt(jobs: Sequence[Job], results: Results, schedule: Schedule) -> None:
 
 def _line(ended: Outcome | Void) -> Line:
     if isinstance(ended, Void):
-        return Line(f"{ended.job.task}  {ended.job.arm}  does not count. {ended.reason}", "warn", 0)
+        return Line(f"{ended.task}  {ended.arm}  does not count. {ended.reason}", "warn", 0)
     tone, kind = kind_of(ended)
     aside = f"{wording.cost(ended.usage)}, {wording.duration(ended.seconds)}"
     return Line(f"{ended.task}  {ended.arm}  {kind}", tone, 0, aside=aside, spelt_out=True)

@@ -1,20 +1,22 @@
 """Whether some files solve a task, by tests that no role saw. The gate has no say in it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 
 from trivet.gate import runners
+from trivet.gate.assets import folders_of_tests, looks_like_asset
 from trivet.gate.excerpts import excerpt
 from trivet.lab.tasks import (
     Files,
     Task,
     grader_files,
     overlaid,
+    read_files,
     read_task,
     reference_files,
     safety_for,
@@ -64,7 +66,7 @@ class Grader:
 
     @contextmanager
     def _running(self, task: Task, files: Files) -> Iterator[tuple[Shell, runners.Observation]]:
-        graded = overlaid(_with_starting_tests(files, starting_files(self.folder)), grader_files(self.folder))
+        graded = overlaid(_with_starting_tests(files, self.folder), grader_files(self.folder))
         with TemporaryDirectory(prefix="trivet-grade-", ignore_cleanup_errors=True) as scratch:
             write_files(root := Path(scratch, "project").resolve(), graded)
             sandbox = Sandbox(root, safety_for(task, self.safety), Path(scratch, "sandbox"))
@@ -96,13 +98,28 @@ def grade(folder: Path, files: Files, safety: Safety | None = None, conceal: Seq
     return Grader(folder, safety or Safety(), conceal).grade(files)
 
 
-def _with_starting_tests(work: Files, start: Files) -> Files:
+def is_test_file(path: str, content: bytes, project: Collection[str]) -> bool:
+    """Whether a file is a test, or a test's helper, data or configuration. `project` is every path."""
+    if runners.is_asset(path):
+        return runners.is_asset(path, content)
+    # Packages of the product have such names too, as django/test has.
+    folders = list(map(PurePosixPath, folders_of_tests(path)))
+    is_product = folders and all(it.name != "tests" and f"{it.parent}/__init__.py" in project for it in folders)
+    return looks_like_asset(path) and not is_product
+
+
+def _with_starting_tests(work: Files, folder: Path) -> Files:
     """Nothing that the work did to tests or to a runner's configuration counts."""
-    tests = {path: file for path, file in start.items() if runners.is_asset(path, file.content)}
+    start, answer = starting_files(folder), read_files(folder / "solution").keys() - grader_files(folder).keys()
+
+    def is_test(path: str, file: File) -> bool:
+        return is_test_file(path, file.content, start) and (runners.is_asset(path) or path not in answer)
+
+    tests = {path: file for path, file in start.items() if is_test(path, file)}
     rest = {}
     for path in (work.keys() | start.keys()) - tests.keys():
         before, after = start.get(path), work.get(path)
-        if before or (after and not runners.is_asset(path, after.content)):
+        if before or (after and not is_test(path, after)):
             content = runners.with_original_tests(path, before and before.content, after and after.content)
             if after and content == after.content:
                 rest[path] = after

@@ -10,7 +10,7 @@ from msgspec import Struct
 from trivet.errors import SetupError
 from trivet.lab import statistics
 from trivet.lab.arms import HARNESS, LONE, flags_of
-from trivet.lab.results import Bench, Outcome
+from trivet.lab.results import Bench, Outcome, Void
 from trivet.lab.statistics import Difference, Estimate
 
 Measure = Callable[[Outcome], float | None]
@@ -20,6 +20,7 @@ MARGIN = 0.05  # a cheaper arm is as good if its intervals rule out a loss of th
 
 SHARES: dict[str, Measure] = {
     "solved": lambda it: it.solved,
+    "true_passes": lambda it: it.status == "passed" and it.solved,
     "false_passes": lambda it: it.status == "passed" and not it.solved,
     "false_failures": lambda it: it.status == "failed" and it.solved,
     "unverified": lambda it: it.status == "unverified",
@@ -31,12 +32,13 @@ AMOUNTS: dict[str, Measure] = {
     "seconds": lambda it: it.seconds,
     "rounds": lambda it: max(1, len(it.rounds)) if it.arm == LONE else len(it.rounds),
 }
-COMPARED = ("solved", "false_passes", "cost_usd", "tokens")
+COMPARED = ("solved", "true_passes", "false_passes", "cost_usd", "tokens")
 
 
 class Summary(Struct, frozen=True):
     tasks: int
     attempts: int
+    not_counted: int  # further attempts, which were cut off
     counts: dict[str, int]  # of attempts, for each of SHARES
     estimates: dict[str, Estimate]  # an unknown cost has none
 
@@ -56,7 +58,9 @@ class Report(Struct, frozen=True):
     outcomes: list[Outcome]
 
 
-def make_report(bench: Bench, outcomes: Sequence[Outcome], baseline: str = HARNESS) -> Report:
+def make_report(
+    bench: Bench, outcomes: Sequence[Outcome], baseline: str = HARNESS, voids: Sequence[Void] = ()
+) -> Report:
     if baseline not in bench.arms and outcomes:
         raise SetupError(f"There is no arm {baseline!r} to compare with. The arms are {', '.join(bench.arms)}.")
     by_arm = {name: held for name in bench.arms if (held := [it for it in outcomes if it.arm == name])}
@@ -64,7 +68,7 @@ def make_report(bench: Bench, outcomes: Sequence[Outcome], baseline: str = HARNE
     supported = [name for name, it in comparisons.items() if it.verdict in ("better", "cheaper, and as good")]
     best = max(supported, key=lambda name: _merit(comparisons[name]), default=baseline)
     settings = None if best == LONE else flags_of(best, bench.arms[HARNESS].settings) if by_arm else {}
-    arms = {name: _summarise(held) for name, held in by_arm.items()}
+    arms = {name: _summarise(held, sum(void.arm == name for void in voids)) for name, held in by_arm.items()}
     return Report(arms, baseline, comparisons, best, settings, list(outcomes))
 
 
@@ -78,14 +82,14 @@ def _by_task(outcomes: Sequence[Outcome], measure: Measure) -> list[float]:
     return [fmean(values[task]) for task in sorted(values)]
 
 
-def _summarise(outcomes: Sequence[Outcome]) -> Summary:
+def _summarise(outcomes: Sequence[Outcome], not_counted: int) -> Summary:
     counts = {name: sum(bool(measure(it)) for it in outcomes) for name, measure in SHARES.items()}
     estimates = {
         name: statistics.share(values) if name in SHARES else statistics.mean(values)
         for name, measure in (SHARES | AMOUNTS).items()
         if (values := _by_task(outcomes, measure))
     }
-    return Summary(len({it.task for it in outcomes}), len(outcomes), counts, estimates)
+    return Summary(len({it.task for it in outcomes}), len(outcomes), not_counted, counts, estimates)
 
 
 def _compare(by_arm: dict[str, list[Outcome]], baseline: str) -> dict[str, Comparison]:
@@ -111,16 +115,21 @@ def _spending(differences: dict[str, Difference]) -> Difference:
 
 
 def _verdict(differences: dict[str, Difference]) -> Verdict:
-    solved, false_passes = differences["solved"], differences["false_passes"]
-    if signs := {solved.sign, -false_passes.sign} - {0}:
-        return "mixed" if len(signs) > 1 else "better" if signs == {1} else "worse"
+    solved, true_passes, false_passes = (differences[name] for name in ("solved", "true_passes", "false_passes"))
+    if signs := {solved.sign, true_passes.sign, -false_passes.sign} - {0}:
+        # An evaluator that passes nothing makes no false pass either.
+        is_sheer_gain = signs == {1} and true_passes.value >= 0 and _gain(differences) > 0
+        return "better" if is_sheer_gain else "worse" if signs == {-1} else "mixed"
     if (spending := _spending(differences).sign) >= 0:
         return "dearer" if spending else "no evidence"
-    worst_loss = max(-(solved.low or 0), false_passes.high or 0)
+    worst_loss = max(-(solved.low or 0), -(true_passes.low or 0), false_passes.high or 0)
     return "cheaper, and as good" if worst_loss < MARGIN else "cheaper, perhaps worse"
+
+
+def _gain(differences: dict[str, Difference]) -> float:
+    return differences["true_passes"].value - differences["false_passes"].value
 
 
 def _merit(comparison: Comparison) -> tuple[float, ...]:
     differences = comparison.differences
-    gain = differences["solved"].value - differences["false_passes"].value
-    return gain if comparison.verdict == "better" else 0, -_spending(differences).value
+    return _gain(differences) if comparison.verdict == "better" else 0, -_spending(differences).value

@@ -16,6 +16,7 @@ from trivet.records.settings import Settings
 T = TypeVar("T")
 
 OUTCOME_FILE = "outcome.json"
+VOID_FILE = "void.json"
 
 
 class Arm(Struct, frozen=True, omit_defaults=True):
@@ -53,6 +54,14 @@ class Outcome(Struct, frozen=True, kw_only=True):
     rounds: tuple[GradedRound, ...] = ()  # those that reached the gate
 
 
+class Void(Struct, frozen=True):
+    """An attempt that does not count."""
+
+    task: str
+    arm: str
+    reason: str
+
+
 @dataclass(frozen=True)
 class Results:
     folder: Path
@@ -76,6 +85,9 @@ class Results:
     def abandoned(self) -> Path:
         """Holds the folders of attempts that were cut off, and so do not count."""
         return self.folder / "abandoned"
+
+    def voids(self) -> list[Void]:
+        return [load(path, Void) for path in self.abandoned.glob(f"*/{VOID_FILE}")]
 
     def outcomes(self) -> list[Outcome]:
         return [load(path, Outcome) for path in sorted(self.folder.glob(f"attempts/*/*/*/{OUTCOME_FILE}"))]

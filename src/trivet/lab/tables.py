@@ -11,7 +11,7 @@ from trivet.lab.statistics import Estimate
 from trivet.views import wording
 from trivet.views.lines import Line, Tone, heading, one_row
 
-HEADINGS = {"false_passes": "false passes", "false_failures": "false failures", "cost_usd": "cost", "seconds": "time"}
+HEADINGS = {"cost_usd": "cost", "seconds": "time"}
 AMOUNT_WORDS: dict[str, Callable[[float], str]] = {
     "cost_usd": wording.dollars,
     "tokens": lambda tokens: wording.tokens(round(tokens)),
@@ -29,14 +29,15 @@ class Table(NamedTuple):
 
 def tables(report: Report) -> Iterator[Table]:
     arms = report.arms
-    shares = [name for name in SHARES if name != "crashed" or any(it.counts[name] for it in arms.values())]
-    rows = [[arm, str(it.attempts), *(_share(it, name) for name in shares)] for arm, it in arms.items()]
+    crashed = ["crashed"] * any(it.counts["crashed"] for it in arms.values())
+    shares = ["solved", "false_passes", "false_failures", "unverified", *crashed]
+    rows = [[arm, _attempts(it), *(_share(it, name) for name in shares)] for arm, it in arms.items()]
     yield Table("Outcomes", "with 95% intervals", ["arm", "attempts", *map(label, shares)], rows)
     rows = [[arm, *(_amount(it.estimates.get(name), name) for name in AMOUNT_WORDS)] for arm, it in arms.items()]
     yield Table("Effort", "the mean for one attempt", ["arm", *map(label, AMOUNT_WORDS)], rows)
     if compared := report.comparisons:
         spending = "cost_usd" if all("cost_usd" in it.differences for it in compared.values()) else "tokens"
-        names = ("solved", "false_passes", spending)
+        names = ("solved", "true_passes", "false_passes", spending)
         rows = [
             [arm, str(it.tasks), *(_difference(it, name) for name in names), it.verdict] for arm, it in compared.items()
         ]
@@ -81,7 +82,11 @@ def report_lines(report: Report) -> Iterator[Line]:
 
 
 def label(measure: str) -> str:
-    return HEADINGS.get(measure, measure)
+    return HEADINGS.get(measure, measure.replace("_", " "))
+
+
+def _attempts(summary: Summary) -> str:
+    return f"{summary.attempts}" + f" (+{summary.not_counted} not counted)" * bool(summary.not_counted)
 
 
 def _share(summary: Summary, name: str) -> str:

@@ -13,7 +13,6 @@ from msgspec import structs
 
 from trivet.apps.chromium import find_chromium
 from trivet.errors import SetupError
-from trivet.log import runs
 from trivet.log.journal import Journal
 from trivet.records.app_events import PlanAccepted
 from trivet.records.events import Baselined, Noted, Planned, Resumed, Started
@@ -26,7 +25,16 @@ from trivet.workflows.commits import commit_sprint
 from trivet.workflows.opening import check_usage, first_baseline
 from trivet.workflows.review import awaits_review, review
 from trivet.workflows.rounds import best_of
-from trivet.workflows.session import Conclusion, Frontend, conclude, load_models, new_journal, pick_spec, set_stage
+from trivet.workflows.session import (
+    Conclusion,
+    Frontend,
+    begin,
+    conclude,
+    load_models,
+    new_journal,
+    pick_spec,
+    set_stage,
+)
 from trivet.workflows.sprint import SprintInProgress
 from trivet.workspace.rules import read_rules
 
@@ -51,12 +59,10 @@ def opened(
     picked = None if all(map(settings.spec, settings.roles)) else pick_spec()
     settings = structs.replace(settings, **{role: settings.spec(role) or picked for role in settings.roles})
     models = load_models(settings, settings.roles)
-    with new_journal(root) as journal, runs.exclusive(journal.folder):
+    with new_journal(root) as journal:
         started = Started(journal.folder.name, "run", str(root), task, read_rules(root), settings)
         stage = set_stage(journal, started, models, frontend.ask, conceal)
-        journal.listeners.append(frontend.on_event)
-        journal.append(started)
-        runs.mark_started(journal.folder)
+        begin(journal, frontend, started)
         if picked:
             journal.append(Noted(f"Picked {picked}, which is set up on this machine. Choose another with --model."))
         yield stage

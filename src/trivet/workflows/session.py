@@ -89,11 +89,12 @@ def make_agent(loaded: Model | Cli, journal: Journal, budget: Budget, task: str)
 
 @contextmanager
 def new_journal(root: Path) -> Iterator[Journal]:
-    """A run that is refused before any model has answered leaves nothing behind."""
+    """Holds the workspace. A run that is refused before any model has answered leaves nothing behind."""
     folder = runs.new_run(root)
     with closing(Journal(folder)) as journal:
         try:
-            yield journal
+            with runs.exclusive(folder):
+                yield journal
         except SetupError:
             if not journal.tally.replies:
                 shutil.rmtree(folder, ignore_errors=True)
@@ -117,6 +118,13 @@ def set_stage(
     agents = {role: make_agent(model, journal, budget, started.task) for role, model in models.items()}
     approvals = Approvals(journal, None if settings.yes else ask)
     return Stage(started.task, started.rules, settings, workspace, gate, approvals, budget, agents)
+
+
+def begin(journal: Journal, frontend: Frontend, *opening: Event) -> None:
+    journal.listeners.append(frontend.on_event)
+    for event in opening:
+        journal.append(event)
+    runs.mark_started(journal.folder)
 
 
 def conclude(stage: Stage, work: Callable[[Stage], Conclusion]) -> None:

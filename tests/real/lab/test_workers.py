@@ -55,6 +55,18 @@ def test_the_queue_cannot_make_a_worker_run_other_code(project, server):
     assert not trace.exists()
 
 
+def test_a_worker_that_cannot_grade_a_task_does_not_attempt_it(project, server):
+    job, sender = (
+        Job("sum", "lone", 1, Settings(model="openai-chat:generator")),
+        Sender(open_queue(server.url, "bench"), 60),
+    )
+    with workers(project, server.url, 1), pytest.raises(SetupError, match="cannot be graded here"):
+        sender.attempt(
+            job, add_task(project, grade="absent-runner"), project.root.parent / "attempt", threading.Event()
+        )
+    assert not project.server.requests
+
+
 def test_a_worker_stops_spending_when_its_bench_stops(project, server):
     stop, released = threading.Event(), threading.Event()
     job = Job("sum", "lone", 1, Settings(model="openai-chat:generator", without=("planner", "evaluator")), lone=True)

@@ -1,6 +1,7 @@
 """What travels between a bench and its workers."""
 
 import io
+import re
 import stat
 import zipfile
 from importlib.metadata import version
@@ -14,13 +15,20 @@ from trivet.errors import SetupError
 from trivet.lab.attempt import Job
 from trivet.lab.results import Outcome
 from trivet.lab.tasks import TASK_FILE, Files, read_files, write_files
+from trivet.log.runs import STORE
 from trivet.workflows.session import SCRATCH
+from trivet.workspace.checkpoints import Checkpoints
 
 T = TypeVar("T")
 
 LARGEST_BYTES = 200_000_000  # encoded twice, this still fits in one of Redis's strings
 VERSION = version("trivet")
 TASK_PARTS = ("workspace", "grader", "solution")
+# Of the checkpoints, only objects travel. Git's other files, such as its config, can name commands to run.
+OF_A_RUN = re.compile(
+    r"state/workspaces/\w+/"
+    rf"(runs/\w+(?!/{SCRATCH}/)(/\w[\w.-]*)+|checkpoints\.git/objects/(\w\w/\w+|pack/pack-\w+\.(pack|idx)))"
+)
 
 
 class Assignment(Struct, frozen=True):
@@ -63,18 +71,20 @@ def pack_state(folder: Path) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for path in folder.glob("state/workspaces/**/*"):
-            if SCRATCH not in (name := path.relative_to(folder)).parts:
+            if OF_A_RUN.fullmatch(name := str(path.relative_to(folder))) and path.is_file():
                 archive.write(path, name)
         _require_small(sum(member.file_size for member in archive.infolist()))
     return buffer.getvalue()
 
 
 def unpack_state(state: bytes, folder: Path) -> None:
-    """zipfile makes no links, and keeps every name inside the folder."""
     try:
         with zipfile.ZipFile(io.BytesIO(state)) as archive:
-            members = [member for member in archive.infolist() if member.filename.startswith("state/")]
+            members = [member for member in archive.infolist() if OF_A_RUN.fullmatch(member.filename)]
             _require_small(sum(member.file_size for member in members))
+            for place in {folder.joinpath(*member.filename.split("/")[:3]) for member in members}:
+                place.mkdir(parents=True)
+                Checkpoints(place / STORE)
             archive.extractall(folder, members)
     except zipfile.BadZipFile as error:
         raise SetupError(f"The run came back damaged: {error}.") from None

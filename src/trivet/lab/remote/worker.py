@@ -1,5 +1,6 @@
 """A worker's end: makes the attempts that a bench sends, with this machine's keys and inside its sandbox."""
 
+import hashlib
 import math
 import socket
 import time
@@ -17,6 +18,7 @@ from msgspec import structs
 from trivet.errors import SetupError
 from trivet.home import state_folder
 from trivet.lab.attempt import Job, attempt, known_cost
+from trivet.lab.grading import Grader
 from trivet.lab.remote.parcels import VERSION, Assignment, Delivery, Pulse, decoded, pack_state, unpack_task
 from trivet.lab.remote.queue import InertJob, open_queue, pulse_key, reaching_redis, redis, rq, wanted_key
 from trivet.lab.results import Outcome
@@ -24,6 +26,7 @@ from trivet.lab.tasks import TASK_FILE, read_task, write_task
 from trivet.records.safety import Safety
 from trivet.records.settings import Settings
 from trivet.settings.sources import LOCAL_PROGRAMS
+from trivet.workspace.sandbox.origin import NODE_MODULES, link_installed
 
 BEATS_IN_PATIENCE = 10
 # A setting that is not named here never reaches a worker's run, so a new one is safe by default.
@@ -52,10 +55,12 @@ class Terms:
 def serve(url: str, queue_name: str, terms: Terms, say: Callable[[str], None]) -> None:
     """Until a signal stops it. After the first, it finishes the attempt in hand."""
 
+    sound: set[bytes] = set()
+
     class OurJob(InertJob):
         def perform(self) -> object:
             try:
-                delivery = _fulfil(decoded(self.args, tuple[Assignment])[0], terms, self)
+                delivery = _fulfil(decoded(self.args, tuple[Assignment])[0], terms, self, sound)
             except (SetupError, OSError) as error:
                 delivery = Delivery(str(error))
             ending = delivery.ending
@@ -72,7 +77,7 @@ def serve(url: str, queue_name: str, terms: Terms, say: Callable[[str], None]) -
         worker.work(logging_level="WARNING")
 
 
-def _fulfil(assignment: Assignment, terms: Terms, sent: InertJob) -> Delivery:
+def _fulfil(assignment: Assignment, terms: Terms, sent: InertJob, sound: set[bytes]) -> Delivery:
     if assignment.version != VERSION:
         raise SetupError(f"The bench runs trivet {assignment.version} and the worker {VERSION}. Install the same.")
     if not sent.connection.exists(wanted_key(sent.id)):
@@ -83,6 +88,11 @@ def _fulfil(assignment: Assignment, terms: Terms, sent: InertJob) -> Delivery:
         with _beating(sent, assignment.patience, folder) as unwanted:
             unpack_task(assignment.files, task_folder)
             _point_at(terms.checkout, task_folder)
+            # Without the tests' tools, right work would be graded as a false pass.
+            if (digest := hashlib.sha256(msgspec.json.encode(assignment.files, order="sorted")).digest()) not in sound:
+                if flaw := Grader(task_folder, terms.safety).flaw():
+                    raise SetupError(f"The task cannot be graded here. {flaw}")
+                sound.add(digest)
             ending: Outcome | str
             try:
                 ending = attempt(job, task_folder, folder, unwanted)
@@ -100,6 +110,9 @@ def _point_at(checkout: Path | None, task_folder: Path) -> None:
             raise SetupError("The task was mined from a repository. Start the worker with --checkout and a copy of it.")
         (task_folder / TASK_FILE).unlink()
         write_task(task_folder, structs.replace(task, copy_of=str(checkout)), {})
+        if (link := task_folder / "workspace" / NODE_MODULES).is_symlink():
+            link.unlink()
+            link_installed(checkout, link.parent)
 
 
 @contextmanager
