@@ -17,7 +17,7 @@ from trivet.lab.humaneval import read_problems
 HUMANEVAL = INSTALLED / "HumanEval.jsonl.gz"
 JOBS = 4
 # A slot for each job. One is reused only for a prompt much like its last, or else the host's prompt cache is asked.
-SLOTS = ("--parallel", str(JOBS), "--slot-prompt-similarity", "0.5")
+SLOTS = ("--parallel", str(JOBS), "--slot-prompt-similarity", "0.5", "--flash-attn", "off")
 SPEC = "openai-chat:smollm"
 # The price is nominal. It lets each attempt be capped by its tokens, which the machine's load does not change.
 SETTINGS = f"""
