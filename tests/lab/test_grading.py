@@ -57,6 +57,12 @@ def test_the_tests_helpers_are_put_back_and_a_package_named_test_is_not(project)
     assert graded(folder, {"web/test/client.py": MENDED}).solved
 
 
+def test_a_mined_task_borrows_its_checkouts_node_modules(project):
+    project.put({"checkout/node_modules/a/index.js": ""})
+    hidden = {"grader/test_hidden.py": "import os\ndef test_it():\n    assert os.path.islink('node_modules')\n"}
+    assert graded(add_task(project, files=hidden, copy_of=str(project.root / "checkout")), {}).solved
+
+
 def test_graded_code_is_confined(project):
     folder, trace = add_task(project), project.root.parent / "trace"
     prying = (

@@ -19,7 +19,7 @@ from trivet.home import state_home
 from trivet.lab.grading import Grade, grade
 from trivet.lab.player import EXIT_SETUP, Order
 from trivet.lab.results import GradedRound, Outcome, load
-from trivet.lab.tasks import Task, files_of, read_task, safety_for, starting_files, write_files
+from trivet.lab.tasks import Task, files_of, lay_out, read_task, safety_for, starting_files
 from trivet.log import runs
 from trivet.log.journal import FILE_NAME, Journal
 from trivet.records.checks import Tree
@@ -54,9 +54,10 @@ def attempt(job: Job, task_folder: Path, folder: Path, stop: Event | None = None
     conceal = (*job.conceal, *map(str, (task_folder.resolve(), state_home())))
     folder.mkdir(parents=True)
     with TemporaryDirectory(prefix="trivet-attempt-", ignore_cleanup_errors=True) as scratch:
-        write_files(root := Path(scratch, "project"), starting_files(task_folder))
+        root, settings = Path(scratch, "project"), _for_task(job.settings, task)
+        lay_out(root, starting_files(task_folder), settings.safety)
         code = _play(
-            Order(task.prompt, _for_task(job.settings, task), job.lone, conceal, job.allowance),
+            Order(task.prompt, settings, job.lone, conceal, job.allowance),
             root,
             folder,
             stop or Event(),

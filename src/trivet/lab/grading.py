@@ -15,13 +15,13 @@ from trivet.lab.tasks import (
     Files,
     Task,
     grader_files,
+    lay_out,
     overlaid,
     read_files,
     read_task,
     reference_files,
     safety_for,
     starting_files,
-    write_files,
 )
 from trivet.records.checks import Outcome
 from trivet.records.safety import Safety
@@ -68,8 +68,9 @@ class Grader:
     def _running(self, task: Task, files: Files) -> Iterator[tuple[Shell, runners.Observation]]:
         graded = overlaid(_with_starting_tests(files, self.folder), grader_files(self.folder))
         with TemporaryDirectory(prefix="trivet-grade-", ignore_cleanup_errors=True) as scratch:
-            write_files(root := Path(scratch, "project").resolve(), graded)
-            sandbox = Sandbox(root, safety_for(task, self.safety), Path(scratch, "sandbox"))
+            root, safety = Path(scratch, "project").resolve(), safety_for(task, self.safety)
+            lay_out(root, graded, safety)
+            sandbox = Sandbox(root, safety, Path(scratch, "sandbox"))
             with sandbox.open("grader", conceal=[self.folder, *self.conceal]) as shell:
                 yield shell, runners.observe(shell, root, task.grade, timeout=task.timeout)
 

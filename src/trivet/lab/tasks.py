@@ -15,6 +15,7 @@ from trivet.errors import SetupError
 from trivet.records.checks import Tree
 from trivet.records.safety import Safety
 from trivet.workspace.checkpoints import PLAIN, Checkpoints, File
+from trivet.workspace.sandbox.origin import link_installed
 from trivet.workspace.scan import NEVER_COVERED
 
 TASK_FILE = "task.toml"
@@ -111,6 +112,13 @@ def write_files(folder: Path, files: Files) -> None:
         else:
             path.write_bytes(file.content)
             path.chmod(stat.S_IMODE(file.entry.mode))
+
+
+def lay_out(root: Path, files: Files, safety: Safety) -> None:
+    """A workspace, with what it borrows from its checkout."""
+    write_files(root, files)
+    if safety.copy_of:
+        link_installed(Path(safety.copy_of), root)
 
 
 def _parents(path: str) -> list[str]:

@@ -26,7 +26,6 @@ from trivet.lab.tasks import TASK_FILE, read_task, write_task
 from trivet.records.safety import Safety
 from trivet.records.settings import Settings
 from trivet.settings.sources import LOCAL_PROGRAMS
-from trivet.workspace.sandbox.origin import NODE_MODULES, link_installed
 
 BEATS_IN_PATIENCE = 10
 # A setting that is not named here never reaches a worker's run, so a new one is safe by default.
@@ -110,9 +109,6 @@ def _point_at(checkout: Path | None, task_folder: Path) -> None:
             raise SetupError("The task was mined from a repository. Start the worker with --checkout and a copy of it.")
         (task_folder / TASK_FILE).unlink()
         write_task(task_folder, structs.replace(task, copy_of=str(checkout)), {})
-        if (link := task_folder / "workspace" / NODE_MODULES).is_symlink():
-            link.unlink()
-            link_installed(checkout, link.parent)
 
 
 @contextmanager
