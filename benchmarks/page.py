@@ -33,7 +33,7 @@ from trivet.workspace.checkpoints import EMPTY_TREE, PLAIN, Checkpoints, File
 
 SIZES = (10_000, 100_000)
 LISTED_RUNS = 1_000
-REPEATS = 5
+REPEATS = 3
 LONGEST_OPENING = 2.0
 TRIVET = Path(sys.executable).with_name("trivet")
 SOURCE = "".join(path.read_text() for path in sorted(Path(trivet.__file__).parent.rglob("*.py")))
@@ -102,15 +102,15 @@ def timed(samples):
     samples.append(time.perf_counter() - began)
 
 
-def open_in(browser, address, text, samples):
+def open_in(browser, address, ready, samples):
     with closing(browser.new_page()) as page, timed(samples):
         page.goto(address, timeout=0)
-        page.get_by_text(text).wait_for(timeout=0)
+        page.wait_for_selector(ready, timeout=0)
 
 
 def measure(browser, folder, calls, times):
     """A run counts as open once all its calls can be searched. Each server is new, so it has read nothing yet."""
-    ready, file = f"{calls:,} of {calls:,} calls", folder / "report.html"
+    ready, file = f"#call-log [role=status]:has-text('{calls:,} of {calls:,} calls')", folder / "report.html"
     with timed(times["write the report"]):
         subprocess.run([TRIVET, "report", folder.name, "-o", file], check=True, capture_output=True)
     open_in(browser, file.as_uri(), ready, times["open the report"])
@@ -140,7 +140,7 @@ def main(scratch):
             for size in SIZES:
                 measure(browser, *made[size], times[size])
             with served("-C", root) as address:
-                open_in(browser, address, f"of {LISTED_RUNS + len(SIZES):,} runs", listing)
+                open_in(browser, address, f"text=of {LISTED_RUNS + len(SIZES):,} runs", listing)
     print(f"Seconds, as medians of {REPEATS}\n{'':26}{SIZES[0]:>9,}{SIZES[1]:>9,}  ratio")
     missed = []
     for name in times[SIZES[0]]:

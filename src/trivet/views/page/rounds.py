@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from trivet.records import events as ev
 from trivet.records.app_events import Browsed, Scored, Tried
@@ -62,6 +62,12 @@ class Round(Struct):
     passed: bool | None = None  # None: it has not ended
     reason: str = ""
     settled: TurnSettled | None = None
+    overruled: bool = False  # its latest assessment stopped short of the evaluator
+
+    def as_it_stands(self) -> "Round":
+        if not (self.overruled and self.judged):
+            return self
+        return structs.replace(self, judged=None, scored=None, screenshots=[], sent_back=[], last_words="")
 
 
 class Rounds:
@@ -89,11 +95,11 @@ class Rounds:
             case ev.Gated():
                 played = self._open(event.number)
                 played.receipt, played.end = Receipt.of(event.result), len(self._checkpoints)
-                if event.result.status == "red":  # on a second look, which voids what the first led to
-                    played.tried = played.judged = played.scored = played.passed = None
-                    played.screenshots, played.sent_back, played.last_words, played.reason = [], [], "", ""
+                played.overruled = event.result.status != "green"
+                played.tried = None if played.overruled else played.tried
             case Tried():
-                self._open(event.number).tried = event
+                played = self._open(event.number)
+                played.tried, played.overruled = event, bool(event.failure)
             case Scored():
                 self._open(event.number).scored = event
             case ev.Judged():

@@ -22,7 +22,7 @@ from trivet.views.page.charts import Axis, Chart, Point, chart
 from trivet.views.page.document import environment
 from trivet.views.page.patches import patch_over
 from trivet.views.page.story import Story, Telling
-from trivet.views.secrecy import Scrubber
+from trivet.views.secrecy import NO_DIFF, Scrubber
 from trivet.workspace.checkpoints import Checkpoints
 
 WHOLE_RUN = 0  # in place of a round's number
@@ -70,7 +70,8 @@ class RunPage:
         except SetupError as error:  # the journal may have been copied without its checkpoints
             return Markup('<p class="faint">The diff cannot be shown. {}</p>').format(self._scrub(str(error)))
         files, more = diffs.files_of(self._scrub.patch(patch))
-        return Markup(TEMPLATES.get_template("diff.html").render(files=files, more=more))
+        notice = NO_DIFF if files and self._scrub.has_lost_secrets else ""
+        return Markup(TEMPLATES.get_template("diff.html").render(files=files, more=more, notice=notice))
 
     def last_tree(self, number: int) -> str:
         return "".join(checkpoint.tree for checkpoint in self._story.rounds.checkpoints_in(number)[-1:])

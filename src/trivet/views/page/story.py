@@ -86,7 +86,7 @@ class Story:
 
     def tell(self, *, active: bool) -> Telling:
         result, settings = self._account.result(active=active), self._account.settings
-        rounds = list(self.rounds.all.values())
+        rounds = [played.as_it_stands() for played in self.rounds.all.values()]
         table, failures = tabulate(self._columns, rounds, self._account)
         heard = set(self._roles.values())
         return Telling(
