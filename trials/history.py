@@ -17,7 +17,9 @@ IDLE = [("give_up", {"reason": "Nothing is to be changed."})]
 
 
 def trivet(*arguments):
-    return json.loads(subprocess.run([TRIVET, *arguments, "--json"], stdout=subprocess.PIPE, check=True).stdout)
+    if (done := subprocess.run([TRIVET, *arguments, "--json"], capture_output=True, text=True)).returncode:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)
 
 
 def real_commit(repository, name):

@@ -14,8 +14,10 @@ from kit.project import PYTEST, Project, ended
 from kit.script import Say, after_trying, call, criterion, finish, plan, run, sprint, verdict, write
 
 from trivet.lab.tasks import Task, write_task
+from trivet.log.marks import Place, set_mark
 
-TASKS = ("Make total() add up.", "Mend total().")  # one of each half
+TASKS = ("Make total() add up.", "Mend total().")
+NAMES = ("add", "cart")  # one of each half, with the same text
 RED, LOOKS_RIGHT, RIGHT = (f"def total(prices):\n    return {it}\n" for it in ("0 + 0", "3", "sum(prices)"))
 TEST = "from shop import total\n\n\ndef test_total():\n    assert total({}) == {}\n"
 PRICED = '[models."openai-chat:judge"]\nprice = { input = 0, output = 1_000_000 }'
@@ -55,9 +57,10 @@ def benched():
             "workspace/test_shop.py": TEST.format([1, 2], 3),
             "grader/test_hidden.py": TEST.format([20, 3], 23),
         }
-        for number, prompt in enumerate(TASKS):
-            task = Task(prompt, PYTEST, check=("grep -q 'return [3s]' shop.py",))
-            write_task(Path(folder, "suite", str(number)), task, {path: it.encode() for path, it in files.items()})
+        task = Task(TASKS[0], PYTEST, check=("grep -q 'return [3s]' shop.py",))
+        for name in NAMES:
+            own = {**files, "workspace/name": name}
+            write_task(Path(folder, "suite", name), task, {path: it.encode() for path, it in own.items()})
         rounds = [write("shop.py", code) + finish() for code in (RED, LOOKS_RIGHT, RIGHT)]
         project.server.script("generator", *rounds * 2)
         project.server.script("evaluator", perfect)
@@ -84,7 +87,7 @@ def test_a_judge_that_passes_everything_is_shown_up_and_each_mistake_has_its_log
     share = done.json["scores"][0]["figures"]["wrong_passes"]["share"]
     assert share == pytest.approx({"value": 1, "low": 0.025**0.5, "high": 1})
     logs = re.findall(r"wrong pass  log (\w+)", done.stderr)
-    assert [lab.trivet("show", log, "--json").json["task"] for log in logs] == list(TASKS)
+    assert [lab.trivet("show", log, "--json").json["status"] for log in logs] == ["passed", "passed"]
     assert "return 3" in lab.trivet("report", logs[0], "--format=html").stdout
     assert contents(lab.results / "attempts") == before
 
@@ -96,18 +99,19 @@ def test_a_perfect_judge_is_told_what_the_run_told_its_own(lab):
 
 
 def test_blind_rounds_include_red_ones_and_say_nothing_of_checks(lab):
-    done = calibrate(lab, perfect, lab.results, "--blind", "--half=tuning")
+    done = calibrate(lab, perfect, lab.results, "--blind", f"--task={NAMES[1]}")
     assert counts(done)["agreement"] == (3, 3)
     assert [it["gate"] for it in done.json["scores"][0]["verdicts"]] == ["red", "green", "green"]
     assert "grep" not in lab.server.heard("judge")
-    assert (done.json["tasks"], done.json["left_out"]) == (1, {"of the other half": 3})
+    assert (done.json["tasks"], done.json["left_out"]) == (1, {"of other tasks": 3})
 
 
 def test_wrong_fails_and_no_verdicts_are_told_apart(lab):
     def sullen(request):
         return verdict(passed=False) if "sum(prices)" in request.text else Say("Looks fine.")
 
-    done = calibrate(lab, sullen, lab.results, "--limit=2")
+    done = calibrate(lab, sullen, lab.results, "--half=kept-apart")
+    assert {it["task"] for it in done.json["scores"][0]["verdicts"]} == {NAMES[1]}
     assert counts(done) == {"agreement": (0, 2), "wrong_passes": (0, 1), "wrong_fails": (1, 1), "no_verdicts": (1, 2)}
 
 
@@ -127,8 +131,10 @@ def test_neither_the_total_cap_nor_an_outage_counts_against_the_judge(lab):
     assert len(lab.server.requests["judge"]) == 3
     done = calibrate(lab, Say(status=401), lab.results)
     assert (done.exit_code, "verdicts so far are kept" in done.stderr) == (2, True)
+    done = calibrate(lab, lambda it: Say(status=400) if "+    return 3" in it.text else perfect(it), lab.results)
+    assert (done.exit_code, done.json["rounds"], "was skipped" in done.stderr) == (1, 3, True)
     assert counts(calibrate(lab, perfect, lab.results))["agreement"] == (4, 4)
-    assert len(lab.server.requests["judge"]) == 4
+    assert len(lab.server.requests["judge"]) == 2
     assert counts(calibrate(lab, perfect, lab.results, "--limit=1", "--max-cost=0.01"))["no_verdicts"] == (1, 1)
 
 
@@ -185,6 +191,29 @@ def test_marks_on_criteria_count_once_they_settle_the_round(shop):
     assert counts(calibrate(shop, judge))["agreement"] == (1, 1)
     mark(shop, "--criterion=size", "--right")
     assert counts(calibrate(shop, judge))["wrong_passes"] == (1, 1)
+
+
+def test_a_low_score_is_a_fail_to_marks_and_replays_alike(shop):
+    def scoring(score):
+        answer = {"id": "sum", "passed": True, "reason": "Works", "evidence": "total is 23"}
+        return after_trying(call("submit_verdict", criteria=[answer], scores={"clarity": score}))
+
+    (rubric := shop.home / "rubric.toml").write_text("[clarity]\nthreshold = 6")
+    shop.server.script("evaluator", scoring(3))
+    ended(shop.run(f"--rubric={rubric}", check="true"), "failed")
+    assert shop.trivet("mark", "--json").json["marks"][0]["should_pass"]
+    assert counts(calibrate(shop, scoring(3)))["wrong_fails"] == (1, 1)
+
+
+def test_a_mark_on_a_bench_round_overrules_the_hidden_tests_and_an_earlier_twin(lab, tmp_path):
+    results = shutil.copytree(lab.results, tmp_path / "results")
+    first = results / "attempts/harness" / NAMES[0] / "1"
+    (twin,) = shutil.copytree(first, first.with_name("2")).glob("state/workspaces/*/runs/*")
+    outcome = json.loads((first / "outcome.json").read_text())
+    (first.with_name("2") / "outcome.json").write_text(json.dumps({**outcome, "repeat": 2}))
+    set_mark(twin, Place(3))
+    done = calibrate(lab, perfect, results, f"--task={NAMES[0]}")
+    assert (counts(done)["wrong_passes"], done.json["left_out"]["with the same files as another"]) == ((1, 2), 2)
 
 
 def test_a_later_sprint_is_replayed_as_it_was_with_hidden_checks_hidden(shop):

@@ -15,7 +15,8 @@ ANSWER = f"{MENDED}# the real answer\n"
 COUNTING = (
     "import unittest, shop\n\n\nclass Shop(unittest.TestCase):\n    def test_count(self): assert shop.count([1])\n"
 )
-TESTS = f"{COUNTING}    def test_total(self): assert shop.total([1, 2]) == 3\n"
+EXPECTED = "int(open('tests/data/sum.txt').read())"
+TESTS = f"{COUNTING}    def test_total(self): assert shop.total([1, 2]) == {EXPECTED}\n"
 
 
 def commit(project, message, files):
@@ -30,7 +31,7 @@ def history(project):
     start = {"src/shop/__init__.py": BROKEN, "src/shop/old.py": "", "test_shop.py": COUNTING}
     commit(project, "Start", {**start, ".gitignore": ".venv\nbuild\n"})
     (project.root / "src/shop/old.py").unlink()
-    fix = {"src/shop/__init__.py": ANSWER, "test_shop.py": TESTS}
+    fix = {"src/shop/__init__.py": ANSWER, "test_shop.py": TESTS, "tests/data/sum.txt": "3"}
     commit(project, "Add up the prices\n\nSigned-off-by: Tester <tester@example.com>", fix)
     commit(project, "Tidy", {"src/shop/tidy.py": "", "test_shop.py": f"{TESTS}\n"})
     commit(project, "Explain", {"README.md": "A shop."})

@@ -12,9 +12,8 @@ from typing import NamedTuple
 from msgspec import structs
 
 from trivet.errors import SetupError
-from trivet.gate import runners
 from trivet.gate.detect import detect_checks
-from trivet.lab.grading import Grade, grade
+from trivet.lab.grading import Grade, grade, is_test_file
 from trivet.lab.tasks import TASK_FILE, Files, Task, files_of, reference_files, starting_files, write_files, write_task
 from trivet.records.safety import Safety
 from trivet.workspace.checkpoints import Checkpoints, File
@@ -79,8 +78,7 @@ class Miner:
             task = Task(prompt, "true", removed=removed, timeout=self._recipe.timeout, copy_of=str(self._checkout))
             write_task(draft, task, files)
             task = self._tried(draft, structs.replace(task, grade=self._command(draft)))
-        # The task's file is written last, so a folder without it is what a kill left behind.
-        shutil.rmtree(suite / commit.name, ignore_errors=True)
+        shutil.rmtree(suite / commit.name, ignore_errors=True)  # what a kill left: the task's file is written last
         write_task(suite / commit.name, task, files)
 
     def _files(self, commit: Commit) -> tuple[Files, tuple[str, ...]]:
@@ -88,7 +86,8 @@ class Miner:
         answer: dict[str, File] = {
             path: file for path, (_, after) in changes.items() if (file := self._objects.content(after))
         }
-        tests = {path: file for path, file in answer.items() if runners.is_asset(path, file.content)}
+        project = self._objects.files(commit.id)
+        tests = {path: file for path, file in answer.items() if is_test_file(path, file.content, project)}
         if not tests or changes.keys() == tests.keys():
             raise Unfit("do not change both tests and code")
         parts = {"workspace": files_of(self._objects, commit.parent), "grader": tests, "solution": answer}
