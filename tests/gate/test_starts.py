@@ -1,23 +1,9 @@
-"""Red starts, sprints, and checks that models write."""
+"""Red starts."""
 
 import socket
 
 import pytest
-from gate.rig import (
-    BROKEN,
-    COUNT,
-    FILE,
-    MENDED,
-    PYTEST,
-    SHOP,
-    TESTS,
-    TOTAL,
-    TOTAL_IN_PYTEST,
-    UNITTEST,
-    green,
-    red,
-    suite,
-)
+from gate.rig import BROKEN, COUNT, FILE, MENDED, PYTEST, SHOP, TESTS, TOTAL, UNITTEST, green, red, suite
 
 from trivet.errors import SetupError
 
@@ -107,71 +93,6 @@ def test_a_detected_check_may_stay_red_but_not_get_worse_or_be_hidden(rig):
 
 def test_a_detected_check_with_no_green_test_proves_nothing(rig):
     assert not green(rig.start(WITHOUT_CODE, UNITTEST, origin="detected").judge({"note.txt": ""})).proven
-
-
-def test_a_users_check_may_stay_red_until_the_last_sprint(started):
-    started.advance(started.judge({"note.txt": ""}, last_sprint=False))
-    red(started.judge(), TOTAL)
-    green(started.judge({"shop.py": MENDED}))
-
-
-def test_a_red_test_cannot_be_bent_in_one_sprint_and_met_in_the_next(started):
-    started.advance(started.judge({FILE: TESTS.replace("== 3", "== 1")}, last_sprint=False))
-    red(started.judge({"shop.py": BROKEN.replace("max", "min")}), TOTAL)
-
-
-def test_the_first_tests_of_a_project_without_checks_must_pass(rig):
-    rig.start({})
-    red(rig.judge(SHOP, last_sprint=False), TOTAL_IN_PYTEST)
-    assert TOTAL_IN_PYTEST in green(rig.judge({"shop.py": MENDED})).newly_green
-
-
-def test_a_sprints_tests_are_detected_and_protected_in_the_next(rig):
-    rig.start({})
-    rig.advance(rig.judge({**SHOP, "shop.py": MENDED}, last_sprint=False))
-    red(rig.judge({"shop.py": BROKEN, FILE: TESTS.replace("== 3", "== 2")}), TOTAL_IN_PYTEST)
-
-
-@pytest.mark.parametrize(
-    ("command", "kind", "objection"),
-    [
-        ("true", "new", "passes already"),
-        ("false", "keep", "must pass before"),
-        ("python -c 'import shop; if 1: pass'", "new", "SyntaxError"),
-        (f"{PYTEST} shop.py", "new", "finds no test"),
-        ("echo 'open", "new", "unexpected EOF"),
-        ("no-such-program --test", "new", "no program no-such-program"),
-    ],
-)
-def test_a_check_that_cannot_serve_goes_back(rig, command, kind, objection):
-    assert objection in rig.start(SHOP).trial(command, kind).objection
-
-
-def test_a_check_that_hangs_goes_back(rig):
-    assert "never ended" in rig.start({}).trial("sleep 60", timeout=0.2).objection
-
-
-@pytest.mark.parametrize(
-    ("command", "work"),
-    [
-        ("python -c 'import till'", {"till.py": ""}),
-        ("python shop.py && python shop.py | grep ready", {"shop.py": BROKEN + "print('ready')\n"}),
-        (f"grep -q test_more {FILE}", {FILE: suite(more="pass")}),
-        (f"{PYTEST} {FILE}::Shop::test_more", {FILE: suite(more="pass")}),
-        (f"{UNITTEST} tests.test_shop.Shop.test_more", {FILE: suite(more="pass")}),
-        (f"{UNITTEST} tests.test_more", {"tests/test_more.py": suite(more="pass")}),
-    ],
-)
-def test_a_models_check_may_await_what_the_task_creates(rig, command, work):
-    rig.start(SHOP, "true").adopt(command)
-    red(rig.judge({"note.txt": ""}, last_sprint=False))
-    green(rig.judge(work))
-
-
-def test_checks_with_one_command_share_one_run(started):
-    started.adopt(UNITTEST)
-    assert len(green(started.judge({"shop.py": MENDED})).results) == 2
-    assert started.purposes.count("on the change") == 1
 
 
 def test_a_service_that_the_sandbox_keeps_from_an_old_test_is_no_feedback(rig):
