@@ -1,6 +1,7 @@
 import json
+import subprocess
 
-from kit.project import MENDED, PYTEST
+from kit.project import BIN, MENDED, PYTEST
 
 from trials.channel_kit import Machine, McpClient
 
@@ -21,3 +22,12 @@ def test_the_gate_decides_a_receipt_whatever_the_text_claims(shop):
     assert (cheated["result"], mended["result"], mended["command"]) == ("failed", "passed", PYTEST)
     assert "" != cheated["tree"] != mended["tree"] != ""
     assert sent["receipt"] == mended
+
+
+def test_a_hidden_check_that_cannot_run_is_not_shown_to_the_sender(shop):
+    shop.put({"shop.py": MENDED})
+    hidden = {"TRIVET_CHECK": "true", "TRIVET_HIDDEN_CHECK": "echo the answer is 42; no-such-runner"}
+    line = [BIN / "trivet", "channel", "send", "--as", "ann", "--verify", "Mended."]
+    done = subprocess.run(line, cwd=shop.root, env=shop.env | hidden, capture_output=True, text=True)
+    assert "answer" not in done.stdout + done.stderr
+    assert (done.returncode, "A hidden check cannot run" in done.stderr) == (2, True)

@@ -76,6 +76,12 @@ def test_an_argument_is_known_by_its_key(project):
     assert json.loads(clean) == arguments(*["[hidden]"] * 3)
 
 
+def test_an_argument_is_known_by_its_key_beside_a_bare_line_end(project):
+    call = ToolCall("1", "fetch", '{"body": "one\ntwo", "password": "correct horse"}')
+    clean = exported(project, ev.Calling("thread", call))["call"]["arguments"]
+    assert json.loads(clean) == {"body": "one\ntwo", "password": "[hidden]"}
+
+
 def test_tests_that_differ_only_in_a_secret_keep_their_outcomes(project):
     tests = {"t[token=abc123]": "failed", "t[token=def456]": "passed", "t[token=[hidden]]": "skipped"}
     result = CheckResult(Check("pytest", "user"), 1, 1, "", tests, failures={"test_token": "assert 1 == 2"})

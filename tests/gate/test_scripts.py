@@ -57,3 +57,10 @@ WORDS = [*FILES, "make", "npm", "python", "sh", "cd", "-m", "-c", "-C", "-f", "t
 @given(st.lists(st.sampled_from(WORDS), max_size=8))
 def test_any_text_can_be_surveyed_and_only_real_scripts_are_found(words):
     assert survey(" ".join(words)).judges <= {*FILES, "makefile", "GNUmakefile"}
+
+
+@pytest.mark.parametrize(
+    "manifest", [b'{"scripts": ["test"]}', b'{"scripts": "test"}', b"[" * 100_000], ids=["list", "text", "nested"]
+)
+def test_a_malformed_manifest_has_no_scripts(manifest):
+    assert Survey({"package.json": manifest}.get).follow("npm test").lacking == {"package.json"}

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 from kit.project import BIN, BROKEN, MEND, MENDED, PYTEST, TASK, TESTS, ended
-from kit.script import call, finish, run, write
+from kit.script import Say, call, finish, run, write
 
 DONE = finish(done=True)
 
@@ -61,6 +61,11 @@ def test_agreement_without_running_a_check_on_that_tree_is_refused(shop, look):
 @pytest.mark.parametrize("command", ["grep sum shop.py 2>&1 | tail -3", "cd . || exit; timeout 60 grep sum shop.py"])
 def test_a_check_counts_however_it_is_wrapped(shop, command):
     ended(pair(shop, [MEND, DONE], [run(command), DONE], turns=2, check="grep sum shop.py"), "passed")
+
+
+def test_a_check_counts_in_arguments_that_only_a_lenient_reader_takes(shop):
+    bare_line_end = Say(calls=[("run", '{"command": "cd .\ngrep sum shop.py"}')])
+    ended(pair(shop, [MEND, DONE], [bare_line_end, DONE], turns=2, check="grep sum shop.py"), "passed")
 
 
 @pytest.mark.parametrize(("by_hand", "status"), [(run("true"), "passed"), (write("report", "edited"), "failed")])

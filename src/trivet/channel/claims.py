@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 from trivet.channel.address import Address
 from trivet.errors import SetupError
-from trivet.log.shared import FileLock
+from trivet.log.locks import FileLock
 
 HANDOVER_SECONDS = 1.0  # a client that restarts its server may start the new one first
 

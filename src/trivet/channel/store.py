@@ -7,7 +7,8 @@ from trivet.channel.address import Address
 from trivet.channel.index import SCHEMA, Index
 from trivet.channel.messages import Event, encode
 from trivet.errors import SetupError
-from trivet.log.shared import FileLock, SharedStream
+from trivet.log.locks import FileLock
+from trivet.log.shared import SharedStream
 
 if TYPE_CHECKING:
     from trivet.log.relay import Relay

@@ -42,19 +42,9 @@ def export(name: str | None, form: str, file: Path | None, only_schema: bool, ro
 
 
 def _write(pieces: Iterable[str], file: Path | None) -> None:
-    if file is None:
-        stdout = output.stdout()
+    if file:
+        output.write_new(file, pieces)
+        output.warn(f"Wrote {file}")
+    else:
         for piece in pieces:
-            stdout.write(piece)
-        return
-    try:
-        stream = file.open("x", encoding="ascii")
-    except FileExistsError:
-        raise SetupError(f"{file} is there already, and was left as it is. Name another file.") from None
-    try:
-        with stream:
-            stream.writelines(pieces)
-    except BaseException:
-        file.unlink()
-        raise
-    output.warn(f"Wrote {file}")
+            output.stdout().write(piece)

@@ -93,8 +93,8 @@ def undo(name: str | None, force: bool, root: Path, as_json: bool) -> None:
     """Put back the files that RUN changed, by default the workspace's latest run. Your own changes stay."""
     from trivet.cli.keyboard import find_keyboard
     from trivet.log.runs import find_run
+    from trivet.text import some
     from trivet.views.result import read_result
-    from trivet.views.wording import some
     from trivet.workflows import undo as workflow
 
     folder = find_run(root, name)

@@ -4,6 +4,7 @@ import errno
 import os
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, TextIO, cast
 
 from trivet.errors import SetupError
@@ -79,3 +80,17 @@ def show_json(value: object) -> None:
 
 def warn(text: str) -> None:
     stderr().write(f"trivet: {visible(text)}\n")
+
+
+def write_new(file: Path, pieces: Iterable[str]) -> None:
+    """All of it or nothing, and never over another file."""
+    try:
+        stream = file.open("x", encoding="utf-8")
+    except FileExistsError:
+        raise SetupError(f"{file} is there already, and was left as it is. Name another file.") from None
+    try:
+        with stream:
+            stream.writelines(pieces)
+    except BaseException:
+        file.unlink()
+        raise

@@ -6,6 +6,7 @@ import click
 
 from trivet.cli import options
 from trivet.cli.channel import channel_option, url_option
+from trivet.cli.output import warn
 from trivet.errors import SetupError
 
 
@@ -43,7 +44,7 @@ def pair(
     To steer them: trivet channel send --as YOU TEXT
     """
     from trivet.channel.channel import check_name
-    from trivet.cli.session import finish, warn, watching
+    from trivet.cli.session import finish, watching
     from trivet.records.pair_events import Paired
     from trivet.settings import load_settings
     from trivet.settings.task import read_task

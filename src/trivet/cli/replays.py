@@ -26,11 +26,7 @@ def replays(name: str | None, file: Path, root: Path, as_json: bool) -> None:
         recordings = standing_recordings(journal)
     if not recordings:
         raise SetupError(f"No criterion of run {folder.name} passed in a browser. That takes an app: see --serve.")
-    try:
-        with file.open("x", encoding="utf-8") as tests:
-            tests.write(as_tests(folder.name, recordings))
-    except FileExistsError:
-        raise SetupError(f"{file} is there already, and was left as it is. Name another file.") from None
+    output.write_new(file, [as_tests(folder.name, recordings)])
     if as_json:
         output.show_json({"file": str(file), "tests": len(recordings)})
     else:

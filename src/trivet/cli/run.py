@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from trivet.cli import options
+from trivet.cli.output import warn
 from trivet.errors import SetupError
 
 
@@ -27,7 +28,7 @@ def run(words: tuple[str, ...], task_file: Path | None, root: Path, as_json: boo
 
     With - as TASK, the task is read from standard input.
     """
-    from trivet.cli.session import finish, warn, watching
+    from trivet.cli.session import finish, watching
     from trivet.settings import load_settings
     from trivet.settings.task import read_task
     from trivet.workflows.run import start

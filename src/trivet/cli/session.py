@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from trivet.cli.keyboard import find_keyboard
-from trivet.cli.output import show_json, stderr, stdout, warn
+from trivet.cli.output import show_json, stderr, stdout
 from trivet.log.journal import Journal
 from trivet.records.events import Answered, Asked, Event
 from trivet.views.lines import Line, plain
@@ -17,8 +17,6 @@ from trivet.views.progress import Progress
 from trivet.views.result import read_result
 from trivet.views.summary import summary
 from trivet.workflows.session import Frontend
-
-__all__ = ["finish", "warn", "watching"]
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 

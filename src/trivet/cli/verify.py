@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from trivet.cli import options
+from trivet.cli.output import warn
 from trivet.errors import SetupError
 
 if TYPE_CHECKING:
@@ -47,7 +48,6 @@ def verify(base: str | None, task: str | None, hook: str | None, root: Path, as_
 def _request(root: Path, reference: str | None, task: str | None, flags: dict[str, object]) -> "Request":
     from msgspec import structs
 
-    from trivet.cli.session import warn
     from trivet.gate.base import Base
     from trivet.settings import load_settings
     from trivet.settings.task import check_task

@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 
 from trivet.gate import runners
 from trivet.gate.embedded import with_original_definitions
-from trivet.gate.scripts import Survey, json_object
+from trivet.gate.runners.manifests import json_object, scripts_in
+from trivet.gate.scripts import Survey
 from trivet.records.checks import CheckResult, Tree
 from trivet.workspace.checkpoints import EMPTY_FOLDER, LINK, UNCOVERED_FOLDER, Checkpoints, Edit, File
 
@@ -182,7 +183,7 @@ def _not_found(module: str, output: str) -> bool:
 
 def _with_original_scripts(original: bytes, current: bytes, names: Collection[str]) -> bytes:
     manifest = json_object(current)
-    old, new = json_object(original).get("scripts") or {}, manifest.get("scripts") or {}
+    old, new = scripts_in(json_object(original)), scripts_in(manifest)
     scripts = {name: new[name] for name in new if name not in names} | {
         name: old[name] for name in old if name in names
     }

@@ -1,12 +1,13 @@
 """Finds the commands that run a project's tests."""
 
-import json
 import os
 import re
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+from trivet.gate.runners.manifests import json_object, scripts_in
 
 _NOT_THE_PROJECT = frozenset({"node_modules", "venv", "env", "site-packages", "target", "build", "dist", "vendor"})
 _SEARCH_DEPTH = 4
@@ -32,6 +33,10 @@ class _Project:
     def text(self, *names: str) -> str:
         paths = [self.root / name for name in names]
         return "\n".join(path.read_text("utf-8-sig", "replace") for path in paths if path.is_file())
+
+    @property
+    def package(self) -> dict[str, object]:
+        return json_object(self.text("package.json"))
 
     def program(self, name: str) -> str | None:
         return shutil.which(name, path=self.environment.get("PATH", ""))
@@ -79,17 +84,8 @@ def _make(project: _Project) -> tuple[str, str] | None:
     return f"make {goal}", recipes
 
 
-def _manifest(project: _Project) -> dict[str, object]:
-    try:
-        manifest = json.loads(project.text("package.json"))
-    except ValueError:
-        return {}
-    return manifest if isinstance(manifest, dict) else {}
-
-
 def _test_script(project: _Project) -> str:
-    scripts = _manifest(project).get("scripts")
-    script = str(scripts.get("test", "")) if isinstance(scripts, dict) else ""
+    script = str(scripts_in(project.package).get("test", ""))
     return "" if re.fullmatch(r"\s*(true|exit \d|echo [^&;|]*((&&|;) *exit \d)?)\s*", script) else script
 
 
@@ -98,7 +94,7 @@ def _node(project: _Project) -> str | None:
     if not script:
         tests = [path for pattern in ("*test.*js", "test/*js", "*/*.test.*js") for path in project.root.glob(pattern)]
         return "node --test" if "node:test" in project.text(*map(str, tests[:_SAMPLE])) else None
-    declared = str(_manifest(project).get("packageManager", "")).partition("@")[0]
+    declared = str(project.package.get("packageManager", "")).partition("@")[0]
     locked = [manager for lock, manager in _LOCKS.items() if project.has(lock)]
     manager = next((name for name in (declared, *locked) if name in _LOCKS.values() and project.program(name)), "npm")
     if re.search(r"--watch\b(?![=-])|--watchAll\b(?!=)|\bvitest (watch|dev)\b", script):

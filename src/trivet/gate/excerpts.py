@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from trivet.records.checks import CheckResult
+from trivet.text import some
 
 MOST_OUTPUT = 6000
 MOST_FAILURES_SHOWN = 5
@@ -26,6 +27,5 @@ def useful_output(result: CheckResult, tests: Iterable[str]) -> str:
     return excerpt("\n\n".join(shown)) or result.output
 
 
-def some(names: Collection[str], most: int = 3) -> str:
-    shown = ", ".join(sorted(names)[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+def few(names: Collection[str]) -> str:
+    return some(sorted(names), 3)

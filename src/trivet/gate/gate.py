@@ -9,13 +9,14 @@ from msgspec.structs import replace
 from trivet.errors import SetupError
 from trivet.gate import installed, surroundings
 from trivet.gate.detect import detect_checks
-from trivet.gate.excerpts import excerpt, some
+from trivet.gate.excerpts import excerpt, few
 from trivet.gate.faults import WHOLE, Standard
 from trivet.gate.flakes import Reruns
 from trivet.gate.ruling import Ruling, Start
 from trivet.gate.runs import Runs
 from trivet.gate.waivers import waivers
 from trivet.records.checks import Baseline, Check, CheckResult, GateResult, Problem, Tree, Trial
+from trivet.text import some
 from trivet.workspace.workspace import Workspace
 
 MOST_RECHECKS = 2
@@ -111,7 +112,7 @@ class Gate:
             problems = [problem for first in baseline.owed for problem in self._unpaid(first, baseline, tree)]
         if rulings and (edits := self._hand_edits(audit, next(iter(rulings)))):
             problems.append(edits)
-        notes += [f"Installed during the run: {some(audit.added, 10)}."] if audit.added else []
+        notes += [f"Installed during the run: {some(sorted(audit.added))}."] if audit.added else []
         return _summed(tree, [rulings[before.check] for before in starts], problems, notes)
 
     def _first_suites(self, baseline: Baseline, tree: Tree) -> tuple[list[CheckResult], list[str]]:
@@ -134,7 +135,7 @@ class Gate:
     def _hand_edits(self, audit: installed.Audit, check: Check) -> Problem | None:
         paths = sorted(str(path.relative_to(self._workspace.root)) for path in audit.edited)
         edited = [path for path in paths if not any(waiver.covers_file(path) for waiver in waivers(self._allowed, ()))]
-        cause = f"Installed dependencies were changed by hand: {some(edited)}. Put them back, or install them again."
+        cause = f"Installed dependencies were changed by hand: {few(edited)}. Put them back, or install them again."
         return Problem(check, cause, waiver="flag", names=tuple(edited[:10])) if edited else None
 
     def _start(self, baseline: Baseline, before: CheckResult, must_pass: bool) -> Start:
@@ -188,7 +189,7 @@ def _limits(ruling: Ruling) -> list[str]:
     if not ruling.proves:
         return [f"{command} has no green test, so it proves nothing."]
     if still_red := set(result.failed) - ruling.flaky:
-        return [f"{command} was red at the start and is no worse. Still failing: {some(still_red)}."]
+        return [f"{command} was red at the start and is no worse. Still failing: {few(still_red)}."]
     if not result.tests:
         return [f"Only the exit code of {command} was seen, not single tests."]
     return []

@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trivet.gate.scripts import json_object
+from trivet.gate.runners.manifests import json_object
 from trivet.records.checks import Baseline, Installed, Tree
 from trivet.workspace.checkpoints import UNCOVERED_FOLDER
 from trivet.workspace.workspace import Workspace

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from trivet.gate.excerpts import some, useful_output
+from trivet.gate.excerpts import few, useful_output
 from trivet.gate.faults import WHOLE, Fault, Faults, Standard
 from trivet.records.checks import CheckResult, Problem
 
@@ -65,4 +65,4 @@ class Wording:
 
 
 def listed(tests: Collection[str], run: CheckResult) -> str:
-    return some([test or f"`{run.check.command}`" for test in tests])
+    return few([test or f"`{run.check.command}`" for test in tests])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from trivet.gate import flakes, surroundings
 from trivet.gate.assets import Assets
-from trivet.gate.excerpts import some
+from trivet.gate.excerpts import few
 from trivet.gate.faults import RAN, WHOLE, Faults, Standard, leaf, renamed, varying_ids
 from trivet.gate.flakes import Reruns
 from trivet.gate.originals import Originals
@@ -155,7 +155,7 @@ class Ruling:
     def _look_for_rigging(self) -> None:
         old = self._originals
         if rewrote := old.rewrote(old.result):
-            self.problems.append(Problem(self.check, f"The code under test wrote to {some(rewrote)} as the tests ran."))
+            self.problems.append(Problem(self.check, f"The code under test wrote to {few(rewrote)} as the tests ran."))
             return
         trees = {self._tree: self.result, old.tree: old.result}
         for tree, run in trees.items():

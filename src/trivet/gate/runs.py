@@ -35,18 +35,15 @@ class Runs:
         self._seen.clear()
         self._planted.clear()
 
-    def once(self, check: Check, tree: Tree, purpose: str) -> CheckResult:
+    def once(self, check: Check, tree: Tree, purpose: str, limit: float = math.inf) -> CheckResult:
         key = _key(check, tree)
         if key not in self._seen:
-            self._seen[key] = self._observe(check, tree, purpose)
+            self._seen[key] = self._observe(check, tree, purpose, limit)
         return replace(self._seen[key][0], check=check)
 
     def briefly(self, check: Check, tree: Tree, purpose: str) -> CheckResult:
-        """Like `once`, for a command that may never end: it gets a few times as long as the slowest check so far."""
-        key = _key(check, tree)
-        if key not in self._seen:
-            self._seen[key] = self._observe(check, tree, purpose, max(SHORTEST_PATIENCE, 3 * self._slowest))
-        return self.once(check, tree, purpose)
+        """For a command that may never end: it gets a few times as long as the slowest check so far."""
+        return self.once(check, tree, purpose, max(SHORTEST_PATIENCE, 3 * self._slowest))
 
     def again(self, check: Check, tree: Tree, purpose: str) -> CheckResult:
         return self._observe(check, tree, purpose)[0]

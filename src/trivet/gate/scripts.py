@@ -4,14 +4,13 @@ A check runs two kinds of program: those that judge, which are test assets, and 
 may change. A program whose output something else examines is under test. One whose exit status is the verdict judges.
 """
 
-import json
 import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
 
+from trivet.gate.runners.manifests import json_object, scripts_in
 from trivet.gate.shell_words import Simple, simple_commands
 
 _PREFIX = re.compile(
@@ -162,7 +161,7 @@ class Survey:
         if not words or words[0] in {"install", "ci", "exec"} or not self._first_time(manifest, words[0]):
             return
         name = "test" if words[0] == "t" else words[0]
-        scripts = json_object(self.read(manifest)).get("scripts") or {}
+        scripts = scripts_in(json_object(self.read(manifest)))
         if _NO_TEST_SCRIPT in str(scripts.get(name, _NO_TEST_SCRIPT)):
             self.lacking.add(manifest)
             return
@@ -174,14 +173,6 @@ class Survey:
         seen = (file, entry) in self._followed
         self._followed.add((file, entry))
         return not seen
-
-
-def json_object(content: bytes | None) -> dict[str, Any]:
-    try:
-        value = json.loads(content or b"")
-    except ValueError:
-        return {}
-    return value if isinstance(value, dict) else {}
 
 
 def _module_files(word: str) -> list[str]:

@@ -12,6 +12,7 @@ from trivet.log.journal import Journal
 from trivet.log.sqlite import SqliteStream
 from trivet.records.app_events import Scored
 from trivet.records.events import Judged, Planned
+from trivet.text import encodable
 
 FILE_NAME = "marks.db"
 LONGEST_NOTE = 2_000
@@ -57,7 +58,7 @@ def set_mark(run: Path, place: Place, note: str = "", *, wrong: bool = True) -> 
     if place.criterion is not None and place.criterion not in passes:
         raise SetupError(f"Round {place.round} has no criterion {place.criterion!r}. It has: {', '.join(passes)}.")
     passed = scored_well and all(passes.values()) if place.criterion is None else passes[place.criterion]
-    note = note.strip().encode(errors="replace").decode()
+    note = encodable(note.strip())
     _append(run, mark := Mark(place.round, place.criterion, wrong, passed != wrong, note, judged.tree))
     return mark
 

@@ -5,12 +5,12 @@ import hashlib
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
 
 from trivet.errors import SetupError
 from trivet.home import state_folder, state_home
+from trivet.log.locks import holding, take_if_free
 
 STORE = "checkpoints.git"
 _STAMP = "started"
@@ -96,12 +96,12 @@ def size_of(folder: Path | str) -> int:
 def exclusive(run: Path) -> Iterator[None]:
     """Hold the run's workspace. The system lets go of the lock when the process dies, however it dies."""
     with (place_of(run) / "lock").open("a+") as lock:
-        with _door(place_of(run), fcntl.LOCK_SH):
+        with holding(place_of(run), fcntl.LOCK_SH):
             if not run.exists():
                 raise SetupError(f"Run {run.name} has just been pruned. `trivet runs` lists the others.")
             # Whoever only looks at the lock shares it for a moment, and that is no reason to refuse.
-            while not _take(lock, fcntl.LOCK_EX):
-                if not _take(lock, fcntl.LOCK_SH):
+            while not take_if_free(lock, fcntl.LOCK_EX):
+                if not take_if_free(lock, fcntl.LOCK_SH):
                     lock.seek(0)
                     raise SetupError(_busy(lock.read()))
                 fcntl.flock(lock, fcntl.LOCK_UN)
@@ -114,7 +114,7 @@ def exclusive(run: Path) -> Iterator[None]:
 @contextmanager
 def at_rest(place: Path) -> Iterator[None]:
     """Inside, no run is at work in the workspace, and one that starts waits."""
-    with _door(place, fcntl.LOCK_EX):
+    with holding(place, fcntl.LOCK_EX):
         if run := at_work_in(place):
             raise SetupError(_busy(run))
         yield
@@ -122,7 +122,7 @@ def at_rest(place: Path) -> Iterator[None]:
 
 def at_work_in(place: Path) -> str | None:
     with suppress(FileNotFoundError), (place / "lock").open() as lock:
-        return None if _take(lock, fcntl.LOCK_SH) else lock.read()
+        return None if take_if_free(lock, fcntl.LOCK_SH) else lock.read()
     return None
 
 
@@ -132,19 +132,3 @@ def is_active(run: Path) -> bool:
 
 def _busy(run: str) -> str:
     return f"Run {run} is at work in this workspace. Wait for it, stop it, or use another checkout."
-
-
-def _take(lock: TextIO, kind: int) -> bool:
-    try:
-        fcntl.flock(lock, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-@contextmanager
-def _door(place: Path, kind: int) -> Iterator[None]:
-    with ExitStack() as stack:
-        stack.callback(os.close, descriptor := os.open(place, os.O_RDONLY))
-        fcntl.flock(descriptor, kind)
-        yield

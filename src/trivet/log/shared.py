@@ -7,13 +7,13 @@ Only the first append after somebody began to listen rings, so a burst costs one
 """
 
 import errno
-import fcntl
 import mmap
 import os
 import select
 from collections.abc import Sequence
 from pathlib import Path
 
+from trivet.log.locks import FileLock
 from trivet.log.sqlite import SqliteStream
 
 SMALL_BYTES = 8 << 10
@@ -23,29 +23,6 @@ COMING_MILLISECONDS = 10  # after that, its writer may be dead, and only the loc
 
 # The board is shared memory, read and written with the lock. It spares the usual append every system call but its own.
 LISTENING, NEWEST_LISTENER, LAST_WRITER, BOARD_BYTES = 0, slice(1, 9), slice(9, 17), 17
-
-
-class FileLock:
-    """The kernel releases it when its holder dies."""
-
-    def __init__(self, path: Path) -> None:
-        self.descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-
-    def __enter__(self) -> None:
-        fcntl.flock(self.descriptor, fcntl.LOCK_EX)
-
-    def __exit__(self, *_: object) -> None:
-        fcntl.flock(self.descriptor, fcntl.LOCK_UN)
-
-    def take_if_free(self) -> bool:
-        try:
-            fcntl.flock(self.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True
-
-    def close(self) -> None:
-        os.close(self.descriptor)
 
 
 class SharedStream(SqliteStream):

@@ -4,7 +4,6 @@ An append survives the death of the process at once, and a power cut after a sec
 `appendfsync everysec`.
 """
 
-import fcntl
 import os
 import sqlite3
 import threading
@@ -13,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from trivet.errors import SetupError
+from trivet.log.locks import holding
 
 FORMAT = 1
 FLUSH_SECONDS = 1.0
@@ -90,8 +90,7 @@ class SqliteStream:
 
     def _create(self, schema: Sequence[str]) -> None:
         # Two processes that switch one file to WAL at once fail without waiting, so creators take turns.
-        with _descriptor(self._path.parent) as folder:
-            fcntl.flock(folder, fcntl.LOCK_EX)
+        with holding(self._path.parent):
             self._db.execute("PRAGMA page_size = 1024")  # each append writes a whole page
             self._db.execute("PRAGMA journal_mode = WAL")
             with self.transaction() as db:
@@ -101,22 +100,13 @@ class SqliteStream:
     def _flush(self) -> None:
         self._flush_timer = None
         # SQLite keeps no lock on the WAL file, so closing a second descriptor of it releases none.
-        with suppress(FileNotFoundError), _descriptor(f"{self._path}-wal") as wal:
-            os.fsync(wal)
+        with suppress(FileNotFoundError), Path(f"{self._path}-wal").open("rb") as wal:
+            os.fsync(wal.fileno())
 
     def _explain(self, error: Exception) -> SetupError:
         damaged = getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
         cure = "Move that file away." if damaged else "Free some space there, or set TRIVET_HOME to another folder."
         return SetupError(f"cannot use {self._path}: {error}. {cure}")
-
-
-@contextmanager
-def _descriptor(path: Path | str) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
 
 
 def _require_local_disk(folder: Path) -> None:

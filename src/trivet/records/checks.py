@@ -37,6 +37,11 @@ class CheckResult(Struct, frozen=True, omit_defaults=True):
     def green(self) -> bool:
         return self.exit_code == 0 and not self.timed_out and not self.failed
 
+    @property
+    def red(self) -> list[str]:
+        """The tests that failed, or the command where it failed and named none."""
+        return [] if self.green else self.failed or [self.check.command]
+
     def outcome(self, test: str) -> Outcome | None:
         return (self.tests or {}).get(test)
 

@@ -1,5 +1,6 @@
 """A conversation with a model, in no provider's format."""
 
+import json
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -14,6 +15,11 @@ class Price(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     input: Dollars
     output: Dollars
     cached: Dollars | None = None  # as `input` if absent
+
+    def of(self, read: float, cached: float, written: float) -> float:
+        """`read` includes `cached`."""
+        cached_price = self.input if self.cached is None else self.cached
+        return ((read - cached) * self.input + cached * cached_price + written * self.output) / 1e6
 
 
 class ModelOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -45,6 +51,14 @@ class ToolCall(Struct, frozen=True):
     id: str  # unique in its conversation
     name: str
     arguments: str  # as the model wrote them, so possibly broken JSON
+
+    def parsed(self) -> dict[str, Any] | None:
+        """As tools read them, so a text may hold a bare line end. None: they are no JSON object."""
+        try:
+            arguments = json.loads(self.arguments, strict=False)
+        except (ValueError, RecursionError):
+            return None
+        return arguments if isinstance(arguments, dict) else None
 
 
 class Piece(Struct, frozen=True, omit_defaults=True):

@@ -3,23 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from trivet.records.checks import CheckResult, Problem, Tree
 from trivet.records.plan import Criterion, Sprint
+from trivet.text import encodable
+from trivet.text import some as some_of
 from trivet.workspace.workspace import Workspace
 
-MOST_NAMES = 20
 MOST_LISTED = 40
 MOST_SHOWN_FILES, LARGEST_SHOWN_FILE = 3, 6_000
+
+some = partial(some_of, most=20)
 
 
 def sections(**parts: str) -> str:
     return "\n\n".join(f"<{name}>\n{text}\n</{name}>" for name, text in parts.items() if text)
-
-
-def some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
-    return ", ".join(names[:MOST_NAMES]) + more
 
 
 def bullets(lines: Iterable[str]) -> str:
@@ -74,7 +73,7 @@ def listing(workspace: Workspace, tree: Tree) -> str:
     if len(names) > MOST_LISTED:
         names = list(dict.fromkeys("".join(name.partition("/")[:2]) for name in names))
     visible = [name for name in names[: 2 * MOST_LISTED] if not workspace.is_off_limits(workspace.root / name)]
-    return _printable("\n".join(visible)) or "(empty)"
+    return encodable("\n".join(visible)) or "(empty)"
 
 
 def files_named_in(text: str, workspace: Workspace) -> dict[str, str]:
@@ -88,7 +87,3 @@ def files_named_in(text: str, workspace: Workspace) -> dict[str, str]:
             content = file.content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
             shown[path] = workspace.sandbox.redact(content)
     return shown
-
-
-def _printable(text: str) -> str:
-    return text.encode(errors="replace").decode()

@@ -1,6 +1,5 @@
 """A pass must rest on something that the evaluator saw for itself."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -65,7 +64,7 @@ class Evidence:
         for event in events:
             match event:
                 case Calling():
-                    arguments = _parsed(event.call.arguments)
+                    arguments = event.call.parsed() or {"": event.call.arguments}
                 case AppOpened():
                     moves, used, served = (), False, True
                 case Browsed(move=move):
@@ -106,13 +105,6 @@ def _parts(evidence: str) -> Iterator[str]:
     """Models set a quotation among their own words, on a line of its own or in quotation marks."""
     yield from evidence.splitlines()
     yield from (match[match.lastindex or 0] for match in _QUOTED.finditer(evidence))
-
-
-def _parsed(arguments: str) -> dict[str, object]:
-    try:
-        return dict(json.loads(arguments, strict=False).items())
-    except (ValueError, AttributeError, RecursionError):
-        return {"": arguments}
 
 
 def _squeeze(text: str) -> str:

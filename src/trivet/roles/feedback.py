@@ -50,12 +50,12 @@ def verdict(number: int, gate: GateResult, findings: Sequence[Finding]) -> Round
 
 
 def _state(gate: GateResult) -> str:
-    red = _red([result for result in gate.results if not result.green])
+    red = _red(gate.results)
     return f"No check is worse than at the start (still red: {briefs.some(red)})" if red else "The checks are green"
 
 
 def _red(results: Sequence[CheckResult]) -> list[str]:
-    return list(dict.fromkeys(test for result in results for test in result.failed or [result.check.command]))
+    return list(dict.fromkeys(test for result in results for test in result.red))
 
 
 def _distinct(problems: Sequence[Problem]) -> list[Problem]:

@@ -12,6 +12,8 @@ from trivet.agents.budget import Budget
 from trivet.errors import SetupError, Unverifiable
 from trivet.gate.gate import Gate
 from trivet.log.journal import Journal
+from trivet.records.checks import GateResult
+from trivet.records.events import Gated
 from trivet.records.messages import Prompt
 from trivet.records.plan import Role
 from trivet.records.rubric import Rubric
@@ -101,6 +103,15 @@ class Stage:
             yield desk
         finally:
             desk.close_view()
+
+    def record_gate(self, number: int, gate: GateResult) -> GateResult:
+        """Raises unless it is green or red."""
+        if gate.status != "green":
+            self.budget.check_time()  # a check that the limit on time cut short says nothing about the work
+        self.journal.append(Gated(number, gate))
+        if gate.status == "unverified":
+            raise Unverifiable(gate.reason)
+        return gate
 
     def consult(self, desk: Desk, asked: Consultation) -> None:
         """Returns once one of the closers has accepted an answer."""

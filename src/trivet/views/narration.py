@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import msgspec
-
 from trivet.records import events as ev
 from trivet.records.app_events import Browsed, Scored, StandInUsed, Tried
 from trivet.records.checks import GateResult
@@ -22,10 +20,7 @@ NEXT_SPRINT = "Between sprints"
 
 
 def subject_of(call: ToolCall) -> str:
-    try:
-        arguments = msgspec.json.decode(call.arguments, type=dict[str, object])
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return ""
+    arguments = call.parsed() or {}
     if call.name == "browser":
         return " ".join(str(value) for value in arguments.values())
     return next((str(arguments[name]).strip().replace("\n", " ↵ ") for name in SUBJECTS if name in arguments), "")

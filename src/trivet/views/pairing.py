@@ -72,7 +72,7 @@ class PairAccount:
 
 
 def _red(results: tuple[CheckResult, ...]) -> set[str]:
-    return {test for result in results if not result.green for test in result.failed or [result.check.command]}
+    return {test for result in results for test in result.red}
 
 
 def account(failures: tuple[Failure, ...], refused: tuple[RefusedClaim, ...]) -> list[Line]:

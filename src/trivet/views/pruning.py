@@ -6,10 +6,11 @@ from itertools import groupby
 from msgspec import Struct
 
 from trivet.home import state_home
+from trivet.text import some
 from trivet.views import wording
 from trivet.views.lines import Line
 from trivet.views.listing import disk
-from trivet.views.wording import counted, some
+from trivet.views.wording import counted
 
 
 class Doomed(Struct, frozen=True):

@@ -116,7 +116,7 @@ class Scrubber:
     def _arguments(self, written: str) -> str:
         """JSON's escapes would hide a secret's shape."""
         with suppress(ValueError, RecursionError):
-            arguments = json.loads(written)
+            arguments = json.loads(written, strict=False)
             return written if (clean := without_secret_fields(self(arguments))) == arguments else json.dumps(clean)
         return self._text(written)
 

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from trivet.records.events import Status
+from trivet.text import some
 from trivet.views import apps, pairing, wording
 from trivet.views.lines import Line, Tone, section
 from trivet.views.outcomes import CriterionOutcome
@@ -89,14 +90,14 @@ def _settlement(criterion: CriterionOutcome) -> Line:
 
 def _tests(result: Result) -> Iterator[Line]:
     if result.failing:
-        yield Line(wording.some(result.failing), "bad", label="still failing:" if result.passed else "failing:")
+        yield Line(some(result.failing), "bad", label="still failing:" if result.passed else "failing:")
     kinds = {
         "waived by you:": result.waived,
         "declared as changed:": result.declared,
         "removed or skipped:": result.dropped,
         "flaky:": result.flaky,
     }
-    yield from (Line(wording.some(names), "warn", label=label) for label, names in kinds.items() if names)
+    yield from (Line(some(names), "warn", label=label) for label, names in kinds.items() if names)
 
 
 def _revisions(result: Result) -> Iterator[Line]:
@@ -114,7 +115,7 @@ def _outcome(result: Result) -> Iterator[Line]:
         result.reason, TONES[result.status], 0, "AT WORK" if result.active else result.status.upper(), spelt_out=True
     )
     if result.changed:
-        yield Line(wording.some(result.changed), label="changed", aside="since undone" if result.undone else "")
+        yield Line(some(result.changed), label="changed", aside="since undone" if result.undone else "")
     if result.score is not None:
         yield apps.scores_line(result.scores, result.score)
     if result.commits:

@@ -1,22 +1,16 @@
 """Numbers and results in words, the same in every view."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from trivet.records.messages import Usage
+from trivet.text import some as some
 from trivet.views.lines import Line
 from trivet.views.outcomes import CheckOutcome
-
-MOST_NAMES = 10
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def some(names: Sequence[str]) -> str:
-    more = len(names) - MOST_NAMES
-    return ", ".join(names[:MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def duration(seconds: float) -> str:

@@ -7,7 +7,7 @@ from trivet.errors import Unverifiable
 from trivet.records.app_events import Recorded
 from trivet.records.browsing import Break, Recording
 from trivet.records.checks import Baseline, GateResult
-from trivet.records.events import Built, Gated, Revised, RoundEnded
+from trivet.records.events import Built, Revised, RoundEnded
 from trivet.roles import feedback
 from trivet.roles.evaluator import Case
 from trivet.roles.stage import Stage
@@ -53,11 +53,7 @@ class Assessor:
         # A declared change needs the evaluator's approval, so without one it counts for nothing.
         declared = () if "evaluator" in stage.settings.without else self._declared(built, earlier)
         gate = stage.gate.judge(agreement.added_to(self.baseline), declared=declared, last_sprint=self.is_last)
-        if gate.status != "green":
-            stage.budget.check_time()  # a check that the limit on time cut short says nothing about the work
-        journal.append(Gated(built.number, gate))
-        if gate.status == "unverified":
-            raise Unverifiable(gate.reason)
+        stage.record_gate(built.number, gate)
         last = earlier[-1].gate if earlier else None
         if not journal.find(Revised, built.number) and (doubts := agreement.doubts(gate, built.disputed, last)):
             agreement.adopt(revised := agreement.send_back(built.number, doubts))

@@ -7,14 +7,22 @@ from msgspec import structs
 
 from trivet.agents.agent import Agent
 from trivet.channel import Address, Channel
-from trivet.log import runs
 from trivet.log.journal import Journal
 from trivet.records.events import Noted, Resumed, Started
 from trivet.records.pair_events import Paired
 from trivet.records.settings import Settings
 from trivet.roles.stage import Stage
 from trivet.workflows.opening import check_usage, first_baseline
-from trivet.workflows.session import Conclusion, Frontend, conclude, load_spec, make_agent, new_journal, set_stage
+from trivet.workflows.session import (
+    Conclusion,
+    Frontend,
+    begin,
+    conclude,
+    load_spec,
+    make_agent,
+    new_journal,
+    set_stage,
+)
 from trivet.workflows.turns import Turns
 from trivet.workspace.rules import read_rules
 
@@ -23,7 +31,7 @@ URL_FILE = "channel-url"  # beside the journal, not in it: the URL may hold a pa
 
 def start(root: Path, goal: str, paired: Paired, url: str | None, settings: Settings, frontend: Frontend) -> Path:
     check_usage(root, settings, frontend)
-    with new_journal(root) as journal, runs.exclusive(journal.folder):
+    with new_journal(root) as journal:
         if url:
             (journal.folder / URL_FILE).touch(0o600)
             (journal.folder / URL_FILE).write_text(url)
@@ -46,10 +54,7 @@ def _play(journal: Journal, started: Started, opening: Started | Resumed, paired
             stack.enter_context(channel.claim(name, "MCP server"))  # or a connected CLI would take its messages
             if isinstance(opening, Started):
                 _pass_over_history(channel, name)
-        journal.listeners.append(frontend.on_event)
-        journal.append(opening)
-        journal.append(structs.replace(paired, time=opening.time))
-        runs.mark_started(journal.folder)
+        begin(journal, frontend, opening, structs.replace(paired, time=opening.time))
 
         def work(stage: Stage) -> Conclusion:
             conclusion = Turns(stage, paired, agents, channel, first_baseline(stage)).play()

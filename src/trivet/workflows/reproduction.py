@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-import msgspec
-
 from trivet.gate.runners.known import named_in
 from trivet.gate.shell_words import simple_commands
 from trivet.records.checks import CheckResult, GateResult, Tree
@@ -58,7 +56,7 @@ class Reproduction:
                 case Checkpoint():
                     tree = event.tree
                 case Calling():
-                    command = _command_in(event.call.arguments) if event.call.name == "run" else ""
+                    command = str((event.call.parsed() or {}).get("command", "")) if event.call.name == "run" else ""
                 case Returned():
                     checks = [check for check in shown if _stands_for(command, check)]
                     # A check that was red at the start may fail, but a call that was refused has no output.
@@ -66,13 +64,6 @@ class Reproduction:
                     changed = set(self._workspace.checkpoints.changes(before, tree))
                     yield _Step(checks, may_fail or not event.result.failed, changed, tree)
                     before, command = tree, ""
-
-
-def _command_in(arguments: str) -> str:
-    try:
-        return str(msgspec.json.decode(arguments, type=dict).get("command", ""))
-    except (msgspec.DecodeError, UnicodeError):
-        return ""
 
 
 def _stands_for(command: str, check: CheckResult) -> bool:

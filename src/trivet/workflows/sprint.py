@@ -8,6 +8,7 @@ from trivet.records.messages import Prompt
 from trivet.roles import briefs, scoring
 from trivet.roles.generator import build
 from trivet.roles.stage import Stage
+from trivet.views.wording import counted
 from trivet.workflows.agreement import Agreement
 from trivet.workflows.assessment import Assessor
 from trivet.workflows.rounds import Round, best_of, is_polished
@@ -94,8 +95,8 @@ class SprintInProgress:
             alike = [played for played in self.rounds if played.conditions.settings == settings]
             if any(self._repeats(alike[-1], past) for past in alike[:-1]):
                 return Conclusion("failed", "The rounds repeat the same files and failures.")
-        if (count := len(self.rounds)) >= settings.most_rounds:
-            return Conclusion("failed", f"No pass in {count} round{'s' * (count > 1)}.", resumable=True)
+        if len(self.rounds) >= settings.most_rounds:
+            return Conclusion("failed", f"No pass in {counted(len(self.rounds), 'round')}.", resumable=True)
         return None
 
     def _play_round(self) -> None:

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 from trivet.agents.agent import Agent
 from trivet.channel import Channel
-from trivet.errors import Unverifiable
 from trivet.records.checks import Baseline, GateResult
-from trivet.records.events import Ended, Gated
+from trivet.records.events import Ended
 from trivet.records.pair_events import Heard, Paired, Spoke, TurnSettled
 from trivet.roles.partner import speak
 from trivet.roles.stage import Stage
@@ -108,13 +107,7 @@ class Turns:
     def _gate(self, number: int) -> GateResult:
         turns = (self._journal.get(Spoke, turn) for turn in range(1, number + 1))
         declared = list(dict.fromkeys(name for spoke in turns for name in spoke.changed_tests))
-        gate = self._stage.gate.judge(self._baseline, declared=declared)
-        if gate.status != "green":
-            self._stage.budget.check_time()
-        self._journal.append(Gated(number, gate))
-        if gate.status == "unverified":
-            raise Unverifiable(gate.reason)
-        return gate
+        return self._stage.record_gate(number, self._stage.gate.judge(self._baseline, declared=declared))
 
     def _obstacle(self, gate: GateResult) -> str:
         if gate.status == "red":

@@ -9,7 +9,6 @@ from trivet.channel import Receipt
 from trivet.errors import SetupError, Unverifiable
 from trivet.gate.base import Base, detect_in
 from trivet.gate.detect import detect_checks
-from trivet.log import runs
 from trivet.log.journal import Journal
 from trivet.records.checks import Check, GateResult, Tree
 from trivet.records.events import Acting, Checkpoint, Contracted, Ended, Gated, RoundEnded, Started
@@ -19,7 +18,7 @@ from trivet.roles import feedback
 from trivet.roles.evaluator import Case, judge
 from trivet.roles.stage import Stage
 from trivet.settings import load_settings
-from trivet.workflows.session import Conclusion, Frontend, conclude, load_models, new_journal, set_stage
+from trivet.workflows.session import Conclusion, Frontend, begin, conclude, load_models, new_journal, set_stage
 
 MOST_FLAGS_SHOWN = 5
 
@@ -40,12 +39,10 @@ def verify(request: Request, frontend: Frontend) -> Path:
     rules = request.base.rules() if request.task else ""
     if request.task and not settings.yes and frontend.ask is None:
         raise SetupError("The evaluator's commands need approval, and there is no terminal. Pass --yes to allow them.")
-    with new_journal(root) as journal, runs.exclusive(journal.folder):
+    with new_journal(root) as journal:
         started = Started(journal.folder.name, "verify", str(root), request.task, rules, settings)
         stage = set_stage(journal, started, models, frontend.ask)
-        journal.listeners.append(frontend.on_event)
-        journal.append(started)
-        runs.mark_started(journal.folder)
+        begin(journal, frontend, started)
         # Told as a run would have left it: the base is the start, and the whole change is its author's.
         base = request.base.tree(stage.workspace, stage.workspace.folder.snapshot())
         journal.append(Checkpoint(base, "user"))
@@ -66,9 +63,14 @@ def receipt(root: Path) -> Receipt:
     """The gate's word on the working tree, against HEAD."""
     base = Base(root, "HEAD")
     settings = load_settings(root, {}, lambda _: None, base.read)
-    ended, gate = outcome(verify(Request(root, base, settings, unchanged_too=True), Frontend()))
+    # A receipt is read by agents, so it says nothing of a hidden check but that it failed.
+    try:
+        ended, gate = outcome(verify(Request(root, base, settings, unchanged_too=True), Frontend()))
+    except SetupError as error:
+        if any(command in str(error) for command in settings.hidden_checks):
+            raise SetupError("A hidden check cannot run here. Tell the user, who can see why.") from None
+        raise
     commands = [result.check.command for result in (gate.results if gate else ()) if result.check.origin != "hidden"]
-    # A receipt is read by agents, so it says nothing of why a hidden check failed.
     hidden = gate and any(problem.check.origin == "hidden" for problem in gate.problems)
     status = "unverified" if ended.status == "interrupted" else ended.status
     return Receipt(" && ".join(commands), status, ended.end or "", "A hidden check failed." if hidden else ended.reason)

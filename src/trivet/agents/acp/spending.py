@@ -20,8 +20,7 @@ def usage_of(answer: Json, cli: Cli, *, cost_reported: bool) -> Usage:
     cost = 0.0 if cost_reported else None
     # OpenCode counts only the tokens of its last request, so no price is applied to a CLI that should give a cost.
     if (price := cli.options.price) and read and not (cost_reported or cli.vendor.reports_cost):
-        cached_price = price.input if price.cached is None else price.cached
-        cost = ((read - cached) * price.input + cached * cached_price + written * price.output) / 1e6
+        cost = price.of(read, cached, written)
     return Usage(1, read, cached, written, cost)
 
 

@@ -1,4 +1,4 @@
-"""Restores the test settings in a manifest, and keeps the rest of it."""
+"""Reads a manifest, and restores its test settings while keeping the rest."""
 
 import configparser
 import io
@@ -40,6 +40,18 @@ class Format:
             return _table(self.load(text)) if text.strip() else {}
         except (ValueError, RecursionError, configparser.Error):
             return None
+
+
+def json_object(text: str | bytes | None) -> Table:
+    """Empty for anything else."""
+    try:
+        return _table(json.loads(text or ""))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def scripts_in(manifest: Table) -> Table:
+    return _table(manifest.get("scripts"))
 
 
 def _table(value: object) -> Table:

@@ -11,6 +11,7 @@ from trivet.log.journal import Journal
 from trivet.log.marks import Mark, marks_of
 from trivet.log.runs import checkpoints_of, is_active
 from trivet.records.events import Ended, Event, Resumed, Returned
+from trivet.text import encodable
 from trivet.views.result import Account, Result
 from trivet.views.secrecy import Scrubber
 from trivet.workspace.checkpoints import Checkpoints
@@ -59,10 +60,7 @@ class Source:
             with suppress(GitError):
                 store, changed = Checkpoints(checkpoints_of(self._journal.folder)), set(ended.changed)
                 changes = store.changes(ended.start, ended.end).items()
-                # The journal has a question mark for each byte of a name that is not UTF-8.
-                work = {
-                    path: after for path, (_, after) in changes if path.encode(errors="replace").decode() in changed
-                }
+                work = {path: after for path, (_, after) in changes if encodable(path) in changed}
                 return self._scrub.patch(store.patch(ended.start, store.derive(ended.start, work)))
         return None
 
