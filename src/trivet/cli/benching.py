@@ -21,6 +21,7 @@ from trivet.lab.schedule import Attempter, Limits, Schedule
 from trivet.lab.suites import Suite, chosen, open_suite
 from trivet.lab.tables import kind_of, report_lines
 from trivet.records.safety import Safety
+from trivet.text import some
 from trivet.views import wording
 from trivet.views.lines import Line
 
@@ -60,7 +61,7 @@ def carry_out(arm_names: Sequence[str], given: dict[str, Any]) -> int:
         )
         bench.enter(wanted, results)
         if unchecked := bench.without_check(wanted, results):
-            warn(f"The arm {GATE} needs a --check, or one in task.toml, so it leaves out {wording.some(unchecked)}.")
+            warn(f"The arm {GATE} needs a --check, or one in task.toml, so it leaves out {some(unchecked)}.")
         jobs = bench.jobs_of(wanted, results, asked.suite)
         _attempt(jobs, results, Schedule(results, limits, attempter))
         if left := bench.undone(jobs, results):
@@ -83,7 +84,7 @@ def show_report(results: Results, baseline: str, *, as_json: bool) -> None:
 
 def _here(arms: Mapping[str, Arm], asked: Request) -> tuple[Attempter, Limits]:
     if unpriced := [name for name, arm in arms.items() if not is_priced(arm.settings)]:
-        unknown = f"A model's price is not known in {wording.some(unpriced)}"
+        unknown = f"A model's price is not known in {some(unpriced)}"
         if asked.max_total_cost:
             raise SetupError(f'{unknown}, so --max-total-cost could not hold. Give `price` under [models."SPEC"].')
         warn(f"{unknown}, so no limit on cost holds for it.")

@@ -11,7 +11,6 @@ from pathlib import Path, PurePosixPath
 from trivet.errors import SetupError
 from trivet.gate import runners
 from trivet.gate.assets import looks_like_asset
-from trivet.gate.detect import detect_checks
 from trivet.records.checks import Tree
 from trivet.workspace.checkpoints import EXECUTABLE, LINK, OPAQUE_MODE, PLAIN, Edit, Entry, File
 from trivet.workspace.git import UNTRANSLATED, Git, failure, repository_root, split
@@ -186,20 +185,3 @@ def _read(git: Git, *arguments: str) -> bytes:
         done.stdout = b""  # the file's content is no part of the message
         raise failure(done, _UNREADABLE)
     return done.stdout
-
-
-def detect_in(workspace: Workspace, tree: Tree) -> list[str]:
-    """The checks of a tree that is not on disk. Detection reads only the top level and the tests."""
-    files = workspace.checkpoints.files(tree)
-    chosen = {path: entry for path, entry in files.items() if "/" not in path or runners.is_asset(path)}
-    plain = {path: entry for path, entry in chosen.items() if not entry.opaque and entry.mode != LINK}
-    with tempfile.TemporaryDirectory(dir=workspace.journal.folder) as name:
-        for path in chosen.keys() - plain.keys():
-            if "/" not in path:
-                Path(name, path).symlink_to(workspace.root / path)
-        for path, file in zip(plain, workspace.checkpoints.load(plain.values()), strict=True):
-            Path(name, path).parent.mkdir(parents=True, exist_ok=True)
-            Path(name, path).write_bytes(file.content)
-            if (package := f"{path.rpartition('/')[0]}/__init__.py") in files:
-                Path(name, package).touch()
-        return detect_checks(Path(name), workspace.sandbox.environment)

@@ -3,11 +3,16 @@
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from trivet.gate import runners
 from trivet.gate.runners.manifests import json_object, scripts_in
+from trivet.records.checks import Tree
+from trivet.workspace.checkpoints import LINK
+from trivet.workspace.workspace import Workspace
 
 _NOT_THE_PROJECT = frozenset({"node_modules", "venv", "env", "site-packages", "target", "build", "dist", "vendor"})
 _SEARCH_DEPTH = 4
@@ -57,6 +62,23 @@ def detect_checks(root: Path, environment: Mapping[str, str]) -> list[str]:
             if language == "node":
                 scripts += "\n" + _test_script(project)
     return checks
+
+
+def detect_in(workspace: Workspace, tree: Tree) -> list[str]:
+    """The checks of a tree that is not on disk. Detection reads only the top level and the tests."""
+    files = workspace.checkpoints.files(tree)
+    chosen = {path: entry for path, entry in files.items() if "/" not in path or runners.is_asset(path)}
+    plain = {path: entry for path, entry in chosen.items() if not entry.opaque and entry.mode != LINK}
+    with tempfile.TemporaryDirectory(dir=workspace.journal.folder) as name:
+        for path in chosen.keys() - plain.keys():
+            if "/" not in path:
+                Path(name, path).symlink_to(workspace.root / path)
+        for path, file in workspace.checkpoints.contents(plain):
+            Path(name, path).parent.mkdir(parents=True, exist_ok=True)
+            Path(name, path).write_bytes(file.content)
+            if (package := f"{path.rpartition('/')[0]}/__init__.py") in files:
+                Path(name, package).touch()
+        return detect_checks(Path(name), workspace.sandbox.environment)
 
 
 def _make(project: _Project) -> tuple[str, str] | None:

@@ -1,6 +1,5 @@
 """Sets a bench up in a results folder, and works out what that folder still lacks."""
 
-import fcntl
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
@@ -18,6 +17,7 @@ from trivet.lab.attempt import Job
 from trivet.lab.results import OUTCOME_FILE, Bench, Results, save
 from trivet.lab.suites import Suite, admit
 from trivet.lab.tasks import read_task
+from trivet.log.locks import take_if_free
 from trivet.records.safety import Safety
 from trivet.records.settings import Settings
 
@@ -37,10 +37,8 @@ def claimed(folder: Path) -> Iterator[Results]:
     if not results.bench_file.exists() and any(path.name != LOCK_FILE for path in folder.iterdir()):
         raise SetupError(f"{folder} holds other files than a bench's. Give a new or empty folder as --out.")
     with (folder / LOCK_FILE).open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise SetupError(f"Another bench is at work in {folder}. Wait for it, or give another --out.") from None
+        if not take_if_free(lock):
+            raise SetupError(f"Another bench is at work in {folder}. Wait for it, or give another --out.")
         if not results.bench_file.exists():
             save(results.bench_file, Bench((), {}))
         yield results

@@ -25,6 +25,7 @@ from trivet.lab.tasks import (
 )
 from trivet.records.checks import Outcome
 from trivet.records.safety import Safety
+from trivet.text import some
 from trivet.workspace.checkpoints import PLAIN, File
 from trivet.workspace.sandbox import Sandbox, Shell
 
@@ -85,8 +86,7 @@ class Grader:
         if unmet and not task.tests and "passed" in tests.values() and "failed" not in tests.values():
             unmet = sorted(set(unmet) - self._skipped_anyway(task))
         if unmet:
-            more = f" and {len(unmet) - 1} more" * (len(unmet) > 1)
-            return f"{unmet[0]}{more} did not pass.\n{excerpt(seen.failures.get(unmet[0], ''), SHOWN)}".strip()
+            return f"{some(unmet, 1)} did not pass.\n{excerpt(seen.failures.get(unmet[0], ''), SHOWN)}".strip()
         return f"The hidden tests exited with {done.exit_code}." if done.exit_code and not task.tests else None
 
     def _skipped_anyway(self, task: Task) -> set[str]:

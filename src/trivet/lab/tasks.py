@@ -15,6 +15,7 @@ from trivet.errors import SetupError
 from trivet.records.checks import Tree
 from trivet.records.safety import Safety
 from trivet.workspace.checkpoints import PLAIN, Checkpoints, File
+from trivet.workspace.files import read_file
 from trivet.workspace.sandbox.origin import link_installed
 from trivet.workspace.scan import NEVER_COVERED
 
@@ -88,16 +89,13 @@ def read_files(folder: Path) -> Files:
     for parent, folders, names in os.walk(folder):
         folders[:] = set(folders) - NEVER_COVERED
         for path in (Path(parent, name) for name in {*folders, *names} - NEVER_COVERED):
-            mode = path.lstat().st_mode
-            if stat.S_ISLNK(mode) or stat.S_ISREG(mode):
-                content = os.fsencode(path.readlink()) if stat.S_ISLNK(mode) else path.read_bytes()
-                files[str(path.relative_to(folder))] = File(content, mode)
+            if path.is_symlink() or path.is_file():
+                files[str(path.relative_to(folder))] = read_file(path)
     return files
 
 
 def files_of(checkpoints: Checkpoints, tree: Tree) -> Files:
-    entries = {path: entry for path, entry in checkpoints.files(tree).items() if not entry.opaque}
-    return dict(zip(entries, checkpoints.load(entries.values()), strict=True))
+    return dict(checkpoints.contents(checkpoints.files(tree)))
 
 
 def write_files(folder: Path, files: Files) -> None:

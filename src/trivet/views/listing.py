@@ -1,6 +1,5 @@
 """A workspace's runs, a row each. Only a journal's two ends are read, so long runs cost no more than short ones."""
 
-import time
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from trivet.records.events import Ended, Noted, Status, Undone
 from trivet.views.lines import Line
 from trivet.views.result import unfinished
 from trivet.views.summary import TONES
+from trivet.views.wording import moment
 
 LONGEST_TASK = 200
 
@@ -74,7 +74,7 @@ def disk(size: int) -> str:
 
 
 def row(entry: Entry) -> Line:
-    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.started)) if entry.started else ""
+    when = moment(entry.started) if entry.started else ""
     status = (
         "unreadable" if entry.unreadable else "at work" if entry.active else "undone" if entry.undone else entry.status
     )

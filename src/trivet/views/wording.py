@@ -1,10 +1,10 @@
 """Numbers and results in words, the same in every view."""
 
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
 from trivet.records.messages import Usage
-from trivet.text import some as some
 from trivet.views.lines import Line
 from trivet.views.outcomes import CheckOutcome
 
@@ -21,6 +21,10 @@ def duration(seconds: float) -> str:
     hours, minutes = divmod(minutes, 60)
     parts = ((hours, "h"), (minutes, "m"), (0 if hours else rest, "s"))
     return "".join(f"{amount}{unit}" for amount, unit in parts if amount) or "0s"
+
+
+def moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
 def dollars(amount: float) -> str:

@@ -41,9 +41,7 @@ def undo(folder: Path, *, force: bool = False) -> Restored:
         }
         target = ledger.checkpoints.derive(now, {path: pending[path] for path in pending.keys() - filled})
         later = [
-            path
-            for path, change in changes(end, now).items()
-            if path in changes(now, target) and any(entry and not entry.folder for entry in change)
+            path for path, change in changes(end, now).items() if path in changes(now, target) and change.is_of_a_file
         ]
         if later and not force:
             raise LaterEdits(later)

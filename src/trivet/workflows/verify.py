@@ -7,8 +7,8 @@ from pathlib import Path
 
 from trivet.channel import Receipt
 from trivet.errors import SetupError, Unverifiable
-from trivet.gate.base import Base, detect_in
-from trivet.gate.detect import detect_checks
+from trivet.gate.base import Base
+from trivet.gate.detect import detect_checks, detect_in
 from trivet.log.journal import Journal
 from trivet.records.checks import Check, GateResult, Tree
 from trivet.records.events import Acting, Checkpoint, Contracted, Ended, Gated, RoundEnded, Started

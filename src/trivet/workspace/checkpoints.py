@@ -64,6 +64,10 @@ class Change(NamedTuple):
     before: Entry | None
     after: Entry | None
 
+    @property
+    def is_of_a_file(self) -> bool:
+        return any(entry and not entry.folder for entry in self)
+
 
 Edit = File | Entry | None
 
@@ -114,6 +118,11 @@ class Checkpoints:
                 if not size.isdigit() or len(content := git.stdout.read(int(size) + 1)) <= int(size):
                     raise GitError(f"The checkpoints in {self.folder} have lost the file {entry.id}.")
                 yield File(content[:-1], entry.mode)
+
+    def contents(self, entries: Mapping[str, Entry | None]) -> Iterator[tuple[str, File]]:
+        """Each path whose content is stored, with that content."""
+        stored = {path: entry for path, entry in entries.items() if entry and not entry.opaque}
+        return zip(stored, self.load(stored.values()), strict=True)
 
     def content(self, entry: Entry | None) -> File | None:
         return None if entry is None or entry.opaque else File(self.git("cat-file", "blob", entry.id), entry.mode)

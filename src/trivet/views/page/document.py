@@ -3,12 +3,12 @@
 import base64
 import functools
 import hashlib
-import time
 from importlib import resources
 
 from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from trivet.text import some
 from trivet.views import wording
 from trivet.views.lines import visible
 
@@ -30,8 +30,8 @@ def environment(*loaders: BaseLoader) -> Environment:
         auto_reload=False,
     )
     jinja.globals.update(asset=asset, policy=policy)
-    words = (wording.counted, wording.duration, wording.dollars, wording.cost, wording.tokens, wording.some)
-    jinja.filters.update({word.__name__: word for word in words}, when=_when)
+    words = (wording.counted, wording.duration, wording.dollars, wording.cost, wording.tokens, some)
+    jinja.filters.update({word.__name__: word for word in words}, when=wording.moment)
     return jinja
 
 
@@ -48,7 +48,3 @@ def policy(style: str, script: str, *, served: bool = False) -> str:
 
 def _hashed(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
-
-
-def _when(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))

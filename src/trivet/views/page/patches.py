@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from trivet.records.checks import Tree
 from trivet.records.events import Checkpoint, Ended
+from trivet.text import encodable
 from trivet.workspace.checkpoints import PLAIN, Checkpoints, File
 from trivet.workspace.files import write_file
 from trivet.workspace.history import History
@@ -22,11 +23,11 @@ def patch_over(store: Checkpoints, checkpoints: Sequence[Checkpoint], ended: End
         history.add(checkpoint)
     start, end = history.replay(checkpoints[0].tree, NOT_AGENTS), checkpoints[-1].tree
     changes = store.changes(start, end)
-    paths = {path for path, change in changes.items() if any(entry and not entry.folder for entry in change)}
-    # The run's end has said of each file that still differed whether it was work. It spells odd bytes as "?".
+    paths = {path for path, change in changes.items() if change.is_of_a_file}
+    # The run's end has said of each file that still differed whether it was work.
     settled = paths & store.changes(ended.start, ended.end).keys() if ended and ended.start and ended.end else set()
     named = set(ended.changed if ended else ())
-    work = {path for path in settled if path.encode(errors="replace").decode() in named}
+    work = {path for path in settled if encodable(path) in named}
     work |= _not_ignored(store, end, paths - settled)
     return store.patch(start, store.derive(start, {path: changes[path].after for path in work}))
 
@@ -36,10 +37,9 @@ def _not_ignored(store: Checkpoints, tree: Tree, paths: set[str]) -> set[str]:
     if not paths:
         return paths
     rules = {path: entry for path, entry in store.files(tree).items() if PurePosixPath(path).name == ".gitignore"}
-    rules = {path: entry for path, entry in rules.items() if not entry.opaque}
     if not rules:
         return paths
     with tempfile.TemporaryDirectory() as scratch:
-        for path, file in zip(rules, store.load(rules.values()), strict=True):
+        for path, file in store.contents(rules):
             write_file(Path(scratch, path), File(file.content, PLAIN))
         return paths - Scanner(Path(scratch), store.folder).ignored(paths)
