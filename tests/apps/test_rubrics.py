@@ -84,6 +84,7 @@ def test_the_users_rubric_is_read_once_and_allows_fifteen_rounds(shop):
         ("", "names no score"),
         ("[a]\nweight = 0", "> 0"),
         ("[a]\nthreshold = 11", "<= 10"),
+        ('[a]\nweight = "nan"', "> 0"),
         ("[a]\nwieght = 1", "wieght"),
     ],
 )
@@ -91,6 +92,11 @@ def test_a_wrong_rubric_names_its_fault(tmp_path, text, cause):
     (tmp_path / "r.toml").write_text(text)
     with pytest.raises(SetupError, match=cause):
         read_rubric("r.toml", tmp_path)
+
+
+def test_a_number_in_quotation_marks_is_read_as_in_settings(tmp_path):
+    (tmp_path / "r.toml").write_text('[a]\nweight = "2"')
+    assert read_rubric("r.toml", tmp_path).dimensions["a"].weight == 2
 
 
 @pytest.mark.parametrize("flags", [["--rubric=desing"], ["--rubric=product", "--without=evaluator"]])

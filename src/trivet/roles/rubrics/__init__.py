@@ -23,7 +23,7 @@ def read_rubric(name: str, base: Path = Path()) -> Rubric:
         raise SetupError(f"{path} is larger than 20 KB, the most for a rubric. Shorten it.")
     decode = msgspec.json.decode if path.suffix.lower() == ".json" else msgspec.toml.decode
     try:
-        dimensions = decode(path.read_text("utf-8-sig"), type=dict[str, Dimension])
+        dimensions = decode(path.read_text("utf-8-sig"), type=dict[str, Dimension], strict=False)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise SetupError(f"{path} is not a rubric: {error}. {SHAPE}") from None
     if not dimensions:
