@@ -4,11 +4,10 @@ The view has three parts: the first prompt, a line for each older step, and the 
 only grows at its end, so a provider's cache serves nearly all of it.
 """
 
-import json
-
 from trivet.models.history import size
 from trivet.records.events import Event, Folded, Prompted, Replied, Returned, Summarised
-from trivet.records.messages import Message, Prompt, Reply, ToolResult
+from trivet.records.messages import Message, Prompt, Reply, ToolCall, ToolResult
+from trivet.text import encodable
 
 VERBATIM_RESULTS = 10
 # A fold rewrites the verbatim tail at about 11 times the price of reading it from cache. Folding when the old output
@@ -87,7 +86,7 @@ class Context:
                     lines.append(f"You were told: {_clip(message.text, 600)}")
                 case Reply():
                     self._folded_steps += 1
-                    calls = {call.id: _gist(call.arguments) for call in message.calls}
+                    calls = {call.id: _gist(call) for call in message.calls}
                     if message.text.strip():
                         lines.append(f"#{self._folded_steps} you said: {_clip(message.text, 400)}")
                 case ToolResult():
@@ -99,15 +98,12 @@ class Context:
         self._reread = 0
 
 
-def _gist(arguments: str) -> str:
+def _gist(call: ToolCall) -> str:
     """A call's first argument, which is its path, pattern or command."""
-    try:
-        values = json.loads(arguments)
-        return _clip(str(values.get("path") or next(iter(values.values()))), 120)
-    except (ValueError, AttributeError, StopIteration, RecursionError):
-        return ""
+    values = call.parsed() or {}
+    return _clip(str(values.get("path") or next(iter(values.values()), "")), 120)
 
 
 def _clip(text: str, limit: int) -> str:
     kept = text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
-    return " ".join(kept.split()).encode(errors="replace").decode()
+    return encodable(" ".join(kept.split()))

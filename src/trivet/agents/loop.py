@@ -51,7 +51,7 @@ class ModelAgent:
             reply = thread.ask(turn)
             useless = useless + 1 if _is_useless(reply) else 0
             if useless:
-                self._reject(turn, reply)
+                self._reject(turn, thread, reply)
                 if useless == MOST_USELESS_REPLIES:
                     raise Unverifiable(f"The {turn.role}'s model gave {useless} empty or cut-off replies in a row.")
             elif reply.calls:
@@ -97,12 +97,11 @@ class ModelAgent:
         # The same command with the same output is no repeat while it keeps changing files.
         return step, toolbox.desk.workspace.history.last
 
-    def _reject(self, turn: Turn, reply: Reply) -> None:
+    def _reject(self, turn: Turn, thread: Thread, reply: Reply) -> None:
         for call in reply.calls:
             turn.toolbox.decline(call, CUT_OFF)
         if not reply.calls:
-            advice = CUT_OFF if reply.stop == "length" else EMPTY
-            self._journal.append(Prompted(turn.toolbox.desk.thread, Prompt(advice), reminder=True))
+            self._remind(thread, CUT_OFF if reply.stop == "length" else EMPTY)
 
     def _remind(self, thread: Thread, text: str) -> None:
         self._journal.append(Prompted(thread.name, Prompt(text), reminder=True))

@@ -44,9 +44,7 @@ class Tariff:
         """`billed` is what the server says that it charged."""
         tokens = ListedUsage.from_raw(usage)
         if price := self._options.price:
-            cached_price = price.input if price.cached is None else price.cached
-            read, cached, written = map(float, (tokens.input_tokens, tokens.cache_read_tokens, tokens.output_tokens))
-            return ((read - cached) * price.input + cached * cached_price + written * price.output) / 1e6
+            return price.of(*map(float, (tokens.input_tokens, tokens.cache_read_tokens, tokens.output_tokens)))
         if billed is None and self._listed:
             provider, model = self._listed
             return float(model.calc_price(tokens, provider).total_price)

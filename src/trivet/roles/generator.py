@@ -52,8 +52,7 @@ def build(stage: Stage, started: RoundStarted, prompt: Prompt, landmarks: Mappin
     }
 
     def remind(reminders: int) -> str | None:
-        end = workspace.sync()
-        idle = not workspace.work(workspace.without_agents_since(started.tree), end)
+        idle = not workspace.agents_work(started.tree, workspace.sync())
         return ONLY_TOOLS_ACT if idle and not reminders else None
 
     with building_tools(stage, f"generator~{started.sprint}", landmarks, closers) as toolbox:

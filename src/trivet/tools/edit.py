@@ -2,6 +2,7 @@ import difflib
 import itertools
 import re
 
+from trivet.text import encodable
 from trivet.tools.desk import Desk
 from trivet.tools.saving import save
 from trivet.tools.tool import Output, Refused, Tool
@@ -58,7 +59,7 @@ def _line_of(text: str, match: re.Match[str]) -> int:
 
 
 def _nearest(text: str, old: str) -> str:
-    lines = LINE_END.split(text.encode(errors="replace").decode())
+    lines = LINE_END.split(encodable(text))
     wanted = LINE_END.split(old)
     longest = max(wanted, key=lambda line: len(line.strip()))
     stripped = [line.strip()[:200] for line in lines]

@@ -1,10 +1,10 @@
-import json
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from trivet.log.journal import Journal
 from trivet.records.events import Prompted, Replied, Returned, Spoken, TurnStarted
+from trivet.records.messages import ToolCall
 from trivet.tools.desk import Desk
 from trivet.tools.tool import Output, Refused, Tool
 
@@ -81,15 +81,14 @@ def _texts(journal: Journal, event: Spoken) -> Iterator[tuple[str, str]]:
         case Replied():
             if event.reply.text:
                 yield "you said", event.reply.text
-            yield from ((f"{call.name} call", _as_written(call.arguments)) for call in event.reply.calls)
+            yield from ((f"{call.name} call", _as_written(call)) for call in event.reply.calls)
         case Returned():
             whole = (journal.folder / event.overflow).read_bytes().decode() if event.overflow else event.result.text
             yield f"{event.result.name} result", whole
 
 
-def _as_written(arguments: str) -> str:
+def _as_written(call: ToolCall) -> str:
     """Without JSON's escapes, which would hide any text that has a quotation mark, an accent or a line end."""
-    try:
-        return "\n".join(f"{name}: {value}" for name, value in json.loads(arguments, strict=False).items())
-    except (ValueError, AttributeError, RecursionError):
-        return arguments
+    if (arguments := call.parsed()) is None:
+        return call.arguments
+    return "\n".join(f"{name}: {value}" for name, value in arguments.items())

@@ -6,6 +6,7 @@ from typing import Any
 
 from trivet.records.events import Calling, Returned
 from trivet.records.messages import ToolCall, ToolResult
+from trivet.text import encodable
 from trivet.tools.arguments import parse_arguments
 from trivet.tools.desk import Desk
 from trivet.tools.tool import Form, Output, Refused, Tool, describe
@@ -51,7 +52,7 @@ class Toolbox:
 
     def record(self, call: ToolCall, output: Output) -> ToolResult:
         workspace = self.desk.workspace
-        text, note = (workspace.sandbox.redact(part).encode(errors="replace").decode() for part in output[:2])
+        text, note = (encodable(workspace.sandbox.redact(part)) for part in output[:2])
         overflow = None
         if len(text) > self.desk.output_limit:
             overflow = f"output-{secrets.token_hex(6)}.txt"

@@ -5,7 +5,6 @@ small file as it is.
 """
 
 import functools
-import io
 import json
 import re
 import stat
@@ -16,7 +15,6 @@ from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar, cast
 
 import msgspec
-from dotenv.parser import parse_stream
 from msgspec import Struct, structs
 
 from trivet.log.journal import Journal
@@ -28,7 +26,7 @@ from trivet.views.shapes import likely_secrets, without_likely_secrets, without_
 from trivet.workspace.checkpoints import Checkpoints
 from trivet.workspace.git import GitError
 from trivet.workspace.sandbox.boundary import locate
-from trivet.workspace.sandbox.envfile import read_found, tokens_in_settings
+from trivet.workspace.sandbox.envfile import read_found, tokens_in_settings, variables_in
 from trivet.workspace.sandbox.environment import host_secrets
 from trivet.workspace.sandbox.secrets import Redactor, is_private_name, is_secret_name
 from trivet.workspace.sandbox.survey import repository_of
@@ -133,9 +131,7 @@ class Scrubber:
     def _stored_variables(self, checkpoints: Checkpoints, trees: set[str]) -> Iterator[Mapping[str, str]]:
         """From every version of such a file during the run, since it may have changed or gone."""
         files = checkpoints.versions(trees, lambda path: self._holds_variables(path.rpartition("/")[2]))
-        for file in files:
-            bindings = parse_stream(io.StringIO(file.content.decode("utf-8-sig", "replace")))
-            yield {each.key: each.value for each in bindings if each.key and each.value}
+        return (variables_in(file.content.decode("utf-8-sig", "replace")) for file in files)
 
 
 def _is_unchanged(path: Path, since: float) -> bool:

@@ -41,7 +41,7 @@ class Assessor:
             gate = self._gate(built, earlier)
             if gate.status == "red":
                 return feedback.red_gate(built.number, gate)
-            if not workspace.work(workspace.without_agents_since(self.baseline.tree), gate.tree):
+            if not workspace.agents_work(self.baseline.tree, gate.tree):
                 return feedback.no_change(built.number)
             ended = self._judge(built.number, gate, earlier, before)
             if not ended.passed or not workspace.changed_since(gate.tree):
@@ -84,7 +84,7 @@ class Assessor:
 
     def _is_as_judged(self, played: Round, gate: GateResult) -> bool:
         workspace = self.stage.workspace
-        left_over = workspace.work(workspace.without_agents_since(played.gate.tree), gate.tree)
+        left_over = workspace.agents_work(played.gate.tree, gate.tree)
         return not left_over and played.verdict_holds(gate, self.stage.settings)
 
     def _recordings(self, rounds: Sequence[Round]) -> tuple[Recording, ...]:

@@ -169,8 +169,7 @@ class SprintInProgress:
 
     def _holds(self, played: Round) -> bool:
         """Whether the workspace holds that round's work."""
-        now = self._workspace.sync()
-        return not self._workspace.work(self._workspace.without_agents_since(played.gate.tree), now)
+        return not self._workspace.agents_work(played.gate.tree, self._workspace.sync())
 
     def _repeats(self, played: Round, earlier: Round) -> bool:
         same_failures = played.ended.reason == earlier.ended.reason

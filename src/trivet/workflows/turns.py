@@ -112,6 +112,6 @@ class Turns:
     def _obstacle(self, gate: GateResult) -> str:
         if gate.status == "red":
             return "The gate was red."
-        if not self._workspace.work(self._workspace.without_agents_since(self._baseline.tree), gate.tree):
+        if not self._workspace.agents_work(self._baseline.tree, gate.tree):
             return "Nothing has been changed."
         return "" if gate.results and gate.proven else "No check shows that anything works. Add tests."

@@ -120,7 +120,7 @@ class Folder:
         left.update(path for path in wanted_files if self._blocked(path))
         for path in [path for path, entry in wanted_files.items() if entry == EMPTY_FOLDER and path not in left]:
             (self.root / path).mkdir(parents=True, exist_ok=True)
-        self._write({path: entry for path, entry in wanted_files.items() if not entry.opaque and path not in left})
+        self._write({path: entry for path, entry in wanted_files.items() if path not in left})
         return sorted(left)
 
     def _blocked(self, path: str) -> bool:
@@ -132,7 +132,7 @@ class Folder:
         )
 
     def _write(self, entries: dict[str, Entry]) -> None:
-        for path, file in zip(entries, self._checkpoints.load(entries.values()), strict=True):
+        for path, file in self._checkpoints.contents(entries):
             permissions = 0o777 if file.mode & stat.S_IXUSR else 0o666
             if path in self._seen.private:
                 permissions &= stat.S_IRWXU

@@ -9,6 +9,7 @@ from trivet.log.journal import Journal
 from trivet.log.runs import checkpoints_of
 from trivet.records.checks import Tree
 from trivet.records.events import Acting, Author, Checkpoint, Lent, Noted
+from trivet.text import some
 from trivet.workspace.checkpoints import PLAIN, Checkpoints, Entry, File
 from trivet.workspace.files import write_file
 from trivet.workspace.folder import Folder
@@ -98,17 +99,14 @@ class Ledger:
         changes = self.checkpoints.changes(start, end or self.sync())
         ignored = self.folder.scanner.ignored(changes)
         texts = self.texts_among({path: changes[path].before for path in ignored})
-        return [
-            path
-            for path, change in changes.items()
-            if (path in texts if path in ignored else any(entry and not entry.folder for entry in change))
-        ]
+        return [path for path, change in changes.items() if (path in texts if path in ignored else change.is_of_a_file)]
+
+    def agents_work(self, since: Tree, end: Tree) -> list[str]:
+        """Like `work`, without what the user and the checks wrote meanwhile."""
+        return self.work(self.without_agents_since(since), end)
 
     def texts_among(self, entries: Mapping[str, Entry | None]) -> set[str]:
-        stored = {path: entry for path, entry in entries.items() if entry and not entry.opaque}
-        return {
-            path for path, file in zip(stored, self.checkpoints.load(stored.values()), strict=True) if not file.binary
-        }
+        return {path for path, file in self.checkpoints.contents(entries) if not file.binary}
 
     def patch(self, start: Tree, end: Tree) -> bytes:
         return self.checkpoints.patch(start, self._only(self.work(start, end), start, end), "--binary")
@@ -121,7 +119,7 @@ class Ledger:
     def overwrite(self, current: Tree, wanted: Tree) -> Restored:
         """Make the folder hold `wanted`, having first copied out all that this overwrites."""
         changes = self.checkpoints.changes(wanted, current)
-        files = (path for path, change in changes.items() if any(entry and not entry.folder for entry in change))
+        files = (path for path, change in changes.items() if change.is_of_a_file)
         paths = list(dict.fromkeys([*self.work(wanted, current), *files]))  # the work is named first
         copies = self._keep_copies(current, paths)
         left = self.folder.put_back(current, wanted)
@@ -164,11 +162,9 @@ class Ledger:
         if not (kept := {path: files[path] for path in paths if path in files and not files[path].opaque}):
             return None
         copies = self.journal.folder / "replaced" / tree[:8]
-        for path, file in zip(kept, self.checkpoints.load(kept.values()), strict=True):
+        for path, file in self.checkpoints.contents(kept):
             write_file(copies / path, File(file.content, PLAIN))
-        more = f" and {len(kept) - MOST_NAMED} more" if len(kept) > MOST_NAMED else ""
-        names = ", ".join(list(kept)[:MOST_NAMED]) + more
-        self.journal.append(Noted(f"Before a restore, {names} went as a copy to {copies}"))
+        self.journal.append(Noted(f"Before a restore, {some(list(kept), MOST_NAMED)} went as a copy to {copies}"))
         return copies
 
     def _name_left(self, left: Sequence[str]) -> None:

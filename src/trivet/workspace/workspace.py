@@ -65,8 +65,7 @@ class Workspace(Ledger):
         for path, (before, after) in changes.items():
             if after is None and before != EMPTY_FOLDER:
                 layer.delete(path)
-        files = {path: after for path, (_, after) in changes.items() if after and not after.opaque}
-        for path, file in zip(files, self.checkpoints.load(files.values()), strict=True):
+        for path, file in self.checkpoints.contents({path: after for path, (_, after) in changes.items()}):
             layer.write(path, file.content, file.mode)
         # A folder goes with its last file. Left behind, it could satisfy a make target, or be imported as a package.
         gone = [Path(path) for path, (_, after) in changes.items() if after is None]

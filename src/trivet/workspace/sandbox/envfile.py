@@ -33,10 +33,13 @@ def read_given(path: Path) -> dict[str, str]:
 def read_found(path: Path) -> dict[str, str]:
     """Whatever variables can be made out in a file that the user did not name."""
     try:
-        bindings = parse_stream(io.StringIO(_text(path)))
+        return variables_in(_text(path))
     except OSError:
         return {}
-    return {binding.key: binding.value for binding in bindings if binding.key and binding.value}
+
+
+def variables_in(text: str) -> dict[str, str]:
+    return {binding.key: binding.value for binding in parse_stream(io.StringIO(text)) if binding.key and binding.value}
 
 
 def tokens_in_settings(folders: Iterable[Path]) -> dict[str, str]:
