@@ -10,7 +10,7 @@ from unittest import mock
 import pytest
 from click.testing import CliRunner
 from kit import script
-from kit.project import BROKEN, MEND, TASK, ended
+from kit.project import BROKEN, MEND, PYTEST, TASK, ended
 
 from trivet.cli import main
 
@@ -50,6 +50,17 @@ def test_undo_names_what_it_could_not_restore(shop):
     shop.tool_results(MEND, script.run("rm -r node_modules"))
     done = shop.trivet("undo")
     assert "Not restored, because no checkpoint holds it: node_modules" in done.stdout
+    assert shop.read("shop.py") == BROKEN
+
+
+def test_resume_and_undo_pass_over_a_later_verify(shop):
+    shop.server.script("generator", script.edit("shop.py", "max(", "min("), script.finish())
+    run = ended(shop.run(), "failed")["run"]
+    verified = ended(shop.trivet("verify", f"--check={PYTEST}", "--json"), "failed")["run"]
+    shop.server.script("generator", script.edit("shop.py", "min(", "sum("), script.finish())
+    assert ended(shop.trivet("resume", "--rounds=2", "--json"), "passed")["run"] == run
+    assert shop.trivet("undo", verified).exit_code == 2
+    assert shop.trivet("undo", "--json").json["run"] == run
     assert shop.read("shop.py") == BROKEN
 
 

@@ -20,6 +20,18 @@ def _days(text: str) -> float:
     return float(text.removesuffix("d"))
 
 
+def find_work(root: Path, name: str | None) -> Path:
+    """As `find_run`, but the default passes over each `verify`, which has nothing to undo or resume."""
+    from trivet.log.runs import find_run, runs_of
+    from trivet.views.listing import entry_of
+
+    if name is None:
+        for folder in runs_of(root):
+            if entry_of(folder, sized=False).job != "verify":
+                return folder
+    return find_run(root, name)
+
+
 @click.command()
 @click.option("--all", "every", is_flag=True, help=f"List all, as --json does. Default: the latest {MOST_RUNS}.")
 @options.workspace_option
@@ -90,14 +102,13 @@ def diff(name: str | None, root: Path, as_json: bool) -> None:
 @options.workspace_option
 @options.json_option
 def undo(name: str | None, force: bool, root: Path, as_json: bool) -> None:
-    """Put back the files that RUN changed, by default the workspace's latest run. Your own changes stay."""
+    """Put back the files that RUN changed, by default the latest that is not a `verify`. Your own changes stay."""
     from trivet.cli.keyboard import find_keyboard
-    from trivet.log.runs import find_run
     from trivet.text import some
     from trivet.views.result import read_result
     from trivet.workflows import undo as workflow
 
-    folder = find_run(root, name)
+    folder = find_work(root, name)
     try:
         restored, left, copies = workflow.undo(folder, force=force)
     except workflow.LaterEdits as edits:

@@ -53,16 +53,16 @@ def run(words: tuple[str, ...], task_file: Path | None, root: Path, as_json: boo
 @options.workspace_option
 @options.json_option
 def resume(name: str | None, turns: int | None, root: Path, as_json: bool, **flags: object) -> None:
-    """Go on with RUN, by default the workspace's latest. It keeps its settings, apart from those given here.
+    """Go on with RUN, by default the latest that is not a `verify`. It keeps its settings, apart from those given here.
 
     Limits count from the run's start, so a run that reached one needs a higher one.
     """
+    from trivet.cli.history import find_work
     from trivet.cli.session import finish, watching
-    from trivet.log.runs import find_run
     from trivet.settings import adjusted
     from trivet.workflows.resume import resume as go_on
 
-    folder = find_run(root, name)
+    folder = find_work(root, name)
     with watching(folder) as frontend:
         go_on(folder, lambda settings: adjusted(settings, flags), frontend, turns)
     finish(folder, as_json)
