@@ -64,6 +64,12 @@ def test_resume_and_undo_pass_over_a_later_verify(shop):
     assert shop.read("shop.py") == BROKEN
 
 
+def test_a_subfolder_is_told_where_the_runs_are(shop):
+    shop.trivet("verify")
+    for command in ("runs", "diff", "undo"):
+        assert f"there is in {shop.root}." in shop.trivet(command, "-C", str(shop.root / "tests")).stderr
+
+
 def test_a_failed_run_says_why_and_its_next_step_works(shop):
     shop.server.script("generator", script.edit("shop.py", "max(", "min("), script.finish())
     result = ended(shop.run(), "failed")

@@ -38,7 +38,7 @@ def find_work(root: Path, name: str | None) -> Path:
 @options.json_option
 def runs(every: bool, root: Path, as_json: bool) -> None:
     """List the workspace's runs, newest first, with the disk space that each takes."""
-    from trivet.log.runs import STORE, place_for, runs_of, size_of
+    from trivet.log.runs import STORE, no_run_in, place_for, runs_of, size_of
     from trivet.views.listing import disk, entry_of, row
 
     folders = runs_of(root)
@@ -49,7 +49,7 @@ def runs(every: bool, root: Path, as_json: bool) -> None:
         return
     output.show(map(row, entries))
     if not folders:
-        output.warn(f'There is no run in {root} yet. Start one with: trivet run "your task"')
+        output.warn(no_run_in(root))
         return
     output.warn(f"The workspace's checkpoints take another {disk(shared)}. `trivet prune` frees old runs.")
     if len(entries) < len(folders):

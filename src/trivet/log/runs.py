@@ -66,13 +66,19 @@ def find_run(root: Path, name: str | None = None) -> Path:
     """The run whose id starts with `name`, in any workspace; or else this workspace's latest."""
     if name is None:
         if not (runs := runs_of(root)):
-            raise SetupError(f'There is no run in {root} yet. Start one with: trivet run "your task"')
+            raise SetupError(no_run_in(root))
         return runs[0]
     found = list(state_home().glob(f"workspaces/*/runs/{name.lower()}*/{_STAMP}")) if name.isalnum() else []
     if len(found) != 1:
         problem = "More than one run starts with" if found else "There is no run"
         raise SetupError(f"{problem} {name!r}. `trivet runs` lists the runs of this workspace.")
     return found[0].parent
+
+
+def no_run_in(root: Path) -> str:
+    if above := next(filter(runs_of, root.parents), None):
+        return f"There is no run in {root}, but there is in {above}. Go there, or name that folder with -C."
+    return f'There is no run in {root} yet. Start one with: trivet run "your task"'
 
 
 def checkpoints_of(run: Path) -> Path:
