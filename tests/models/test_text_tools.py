@@ -141,6 +141,7 @@ def test_a_reply_that_only_saves_files_finishes_the_turn_at_no_cost():
     history = [BRIEF, saved, *results(saved)]
     finish = ask(model, *history)
     assert ([call.name for call in finish.calls], saved.usage.requests, finish.usage.requests) == (["finish"], 1, 0)
+    assert finish.usage.cost_usd == 0
     assert ask(model, *history, finish, *results(finish), Prompt("The checks failed.")).text == "I see."
     assert [type(message) for message in inner.requests[1].messages] == [Prompt, Reply, Prompt]
 

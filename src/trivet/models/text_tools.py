@@ -11,7 +11,7 @@ from msgspec import structs
 
 from trivet.models.model import Model, Request, ToolSpec
 from trivet.models.text_calls import Reading, fenced, read_reply
-from trivet.records.messages import Message, Prompt, Reply, ToolCall, ToolResult
+from trivet.records.messages import Message, Prompt, Reply, ToolCall, ToolResult, Usage
 
 _INSTRUCTIONS = (resources.files("trivet.models") / "text_tools.md").read_text(encoding="utf-8")
 
@@ -33,7 +33,9 @@ class TextTools:
 
     def complete(self, request: Request) -> Reply:
         if _saved_files_and_stopped(request.messages):
-            return Reply(calls=(_call("finish", json.dumps({"summary": "Saved the files."})),))
+            return Reply(
+                calls=(_call("finish", json.dumps({"summary": "Saved the files."})),), usage=Usage(cost_usd=0.0)
+            )
         system = f"{request.system}\n\n{_INSTRUCTIONS}{_describe(request.tools)}" if request.tools else request.system
         reply = self._model.complete(
             replace(request, system=system, messages=self._as_text(request.messages), tools=())
