@@ -11,3 +11,11 @@ class Unverifiable(Exception):
 
 class LimitReached(Exception):
     """A cap on cost or time was reached, so the run ends `failed` and can be resumed."""
+
+
+class MissingExtra(SetupError):
+    def __init__(self, user: str, extra: str) -> None:
+        super().__init__(
+            f"{user} needs trivet's `{extra}` extra. In trivet's clone, install it as you did before, "
+            "with every extra: uv tool install '.[all]', or pip install '.[all]'"
+        )

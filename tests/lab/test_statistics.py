@@ -70,4 +70,4 @@ def test_equal_arms_seldom_look_different():
 def test_without_scipy_the_cure_is_named():
     program = "import sys; sys.modules['scipy'] = None; from trivet.cli import main; main(['bench', 'report', '.'])"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env={})
-    assert (done.returncode, "trivet[lab]" in done.stderr) == (2, True)
+    assert (done.returncode, "`lab` extra" in done.stderr) == (2, True)

@@ -53,7 +53,7 @@ def test_a_fault_in_the_set_up_is_named_before_any_request(monkeypatch, spec, va
 def test_a_missing_sdk_names_its_extra(monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     monkeypatch.setitem(sys.modules, "anthropic", None)
-    with pytest.raises(SetupError, match=r"trivet\[anthropic\]"):
+    with pytest.raises(SetupError, match=r"`anthropic` extra"):
         load_model("anthropic:claude")
 
 

@@ -5,14 +5,14 @@ import importlib.util
 import shutil
 from pathlib import Path
 
-from trivet.errors import SetupError
+from trivet.errors import MissingExtra, SetupError
 
 NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 
 
 def find_chromium() -> str:
     if not importlib.util.find_spec("playwright"):
-        raise SetupError("A served app is judged in a browser, which needs Playwright: pip install 'trivet[browser]'")
+        raise MissingExtra("Judging a served app with Playwright", "browser")
     # Ubuntu's packages of these names are snaps, which cannot start inside a sandbox.
     found = (path for name in NAMES if (path := shutil.which(name)) and not _is_snap(Path(path)))
     if path := next(found, None) or _playwrights_own():

@@ -31,7 +31,10 @@ class Base:
 
     def __init__(self, root: Path, reference: str | None) -> None:
         if not repository_root(root):
-            raise SetupError(f"{root} is not in a git repository, and verify compares the files with a commit.")
+            raise SetupError(
+                f"{root} is not in a git repository, and verify compares the files with a commit. "
+                "Run `git init` and commit the starting files, or name another folder with -C."
+            )
         self._git = Git(root, _AS_COMMITTED)
         self._prefix = os.fsdecode(self._git("rev-parse", "--show-prefix")).removesuffix("\n")
         self.commit = self._resolve(reference) if reference else self._default(os.environ)

@@ -6,12 +6,12 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from trivet.errors import SetupError
+from trivet.errors import MissingExtra
 
 try:
     from scipy import stats
 except ImportError:
-    raise SetupError("The lab's statistics need scipy. Install it with: pip install 'trivet[lab]'") from None
+    raise MissingExtra("The lab", "lab") from None
 
 CONFIDENCE = 0.95
 TAIL = (1 - CONFIDENCE) / 2

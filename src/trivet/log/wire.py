@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from trivet.errors import SetupError
+from trivet.errors import MissingExtra, SetupError
 
 try:
     import hiredis
     import redis
 except ModuleNotFoundError:
-    raise SetupError("a Redis URL needs redis and hiredis. Install trivet with its `redis` extra.") from None
+    raise MissingExtra("a Redis URL", "redis") from None
 
 CONNECT_SECONDS = 2
 REPLY_SECONDS = 3

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
-from trivet.errors import SetupError
+from trivet.errors import MissingExtra, SetupError
 from trivet.records.messages import ModelOptions
 
 PROBE_SECONDS = 3  # for asking a server what it has
@@ -42,7 +42,7 @@ class Provider:
         if not _is_web_address(f"http://{self.url}" if bare_host else self.url):
             raise SetupError(f"{self.url_variable} is not a web address. Give one like {self.default_url}")
         if not _installed(self.sdk):
-            raise SetupError(f"{self.name} needs a package that is missing. Install trivet[{self.extra}].")
+            raise MissingExtra(self.name, self.extra)
 
 
 @dataclass(frozen=True, repr=False)

@@ -216,8 +216,8 @@ def read_values(given: Mapping[str, object], base: Path, label: Callable[[str], 
                 raise SetupError(f"it sets {name} a second time. Keep one of the two.")
             values[name] = READERS[name](value, base)
         except Nonsense as expected:
-            shown = value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
-            raise SetupError(f"{label(written)} must be {expected}, not {shown!r}.") from None
+            shown = " and ".join(map(repr, value)) if value and isinstance(value, list | tuple) else repr(value)
+            raise SetupError(f"{label(written)} must be {expected}, not {shown}.") from None
         except SetupError as error:
             raise SetupError(f"{label(written)}: {error}") from None
     return values

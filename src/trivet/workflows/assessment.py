@@ -97,4 +97,7 @@ def _by_the_gate_alone(number: int, gate: GateResult) -> RoundEnded:
         return feedback.green_gate(number, gate)
     if red := [result for result in gate.results if not result.green and result.check.origin != "hidden"]:
         return feedback.still_red(number, red)
-    raise Unverifiable("With no evaluator, a pass needs a check that was red or absent to be green. None is.")
+    raise Unverifiable(
+        "With no evaluator, a pass needs a check that was red or absent to be green. None is. "
+        "Name one with --check, or keep the evaluator."
+    )

@@ -79,9 +79,8 @@ def receipt(root: Path) -> Receipt:
 def _work(stage: Stage, base: Tree, unchanged_too: bool) -> Conclusion:
     workspace, journal = stage.workspace, stage.journal
     if not unchanged_too and not workspace.work(base):
-        return Conclusion(
-            "unverified", "Nothing differs from the base. To check commits, name an earlier one with --base."
-        )
+        reason = "Nothing differs from the base in this folder. To check commits, name an earlier one with --base."
+        return Conclusion("unverified", reason)
     baseline = stage.gate.start(_checks(stage, base), base)
     gate = journal.append(Gated(1, stage.gate.judge(baseline))).result
     if gate.status == "red":

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from trivet.errors import SetupError
+from trivet.errors import MissingExtra, SetupError
 
 try:
     import redis
     import rq
     from rq.serializers import DefaultSerializer, JSONSerializer
 except ImportError:
-    raise SetupError("Workers need rq. Install it with: pip install 'trivet[workers]'") from None
+    raise MissingExtra("A queue of workers", "workers") from None
 
 from trivet.log.wire import CONNECT_SECONDS, Outage, Wire
 
