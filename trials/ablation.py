@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -37,6 +37,29 @@ def shortest(count):
     return sorted(split, key=lambda problem: len(problem.prompt) + len(problem.canonical_solution))[:count]
 
 
+@contextmanager
+def served(url):
+    """The variables of a user who has only this model, in a fresh home."""
+    if url:
+        serving = nullcontext(Server(SPEC, {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "unused"}))
+    else:
+        install("SmolLM3-3B", "Q4_0")
+        serving = llama_server(SMOLLM3, *SERVER_OPTIONS, *SLOTS)
+    with serving as server, TemporaryDirectory() as home:
+        (configuration := Path(home, ".config/trivet")).mkdir(parents=True)
+        (configuration / "trivet.toml").write_text(SETTINGS)
+        yield {
+            "HOME": home,
+            "XDG_CONFIG_HOME": configuration.parent,
+            "PATH": f"{PROJECT_ENVIRONMENT}/bin:/usr/local/bin:/usr/bin:/bin",
+            "VIRTUAL_ENV": PROJECT_ENVIRONMENT,
+            **server.variables,
+        }
+
+
+url_option = click.option("--url", help="Use this llama-server, which has the same options, instead of starting one.")
+
+
 @click.command()
 @click.option(
     "--folder",
@@ -45,31 +68,17 @@ def shortest(count):
     help="Keep the results here. Given again, it goes on where it stopped.",
 )
 @click.option("--count", default=40, show_default=True, help="How many tasks to attempt.")
-@click.option("--url", help="Use this llama-server, which has the same options, instead of starting one.")
+@url_option
 def main(folder, count, url):
     """SmolLM3-3B on the shortest HumanEval tasks: alone, with the gate and retries, and with the whole harness.
 
     It downloads 6 GB and takes hours. Set LLAMA_SERVER to a llama-server compiled for this processor.
     """
-    if url:
-        serving = nullcontext(Server(SPEC, {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "unused"}))
-    else:
-        install("SmolLM3-3B", "Q4_0")
-        serving = llama_server(SMOLLM3, *SERVER_OPTIONS, *SLOTS)
     command = [TRIVET, "bench", "ablate", HUMANEVAL, "--out", folder, "--jobs", str(JOBS)]
     command += [f"--arm={arm}" for arm in ("lone", "gate", "harness")]
     command += [f"--task={problem.name}" for problem in shortest(count)]
-    with serving as server, TemporaryDirectory() as home:
-        (configuration := Path(home, ".config/trivet")).mkdir(parents=True)
-        (configuration / "trivet.toml").write_text(SETTINGS)
-        environment = {
-            "HOME": home,
-            "XDG_CONFIG_HOME": configuration.parent,
-            "PATH": f"{PROJECT_ENVIRONMENT}/bin:/usr/local/bin:/usr/bin:/bin",
-            "VIRTUAL_ENV": PROJECT_ENVIRONMENT,
-            **server.variables,
-        }
-        sys.exit(subprocess.run(command, cwd=home, env=environment).returncode)
+    with served(url) as environment:
+        sys.exit(subprocess.run(command, cwd=environment["HOME"], env=environment).returncode)
 
 
 if __name__ == "__main__":

@@ -5,17 +5,14 @@ import sqlite3
 import subprocess
 import sys
 from collections import Counter
-from contextlib import closing, nullcontext
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
 
-from trials.ablation import SETTINGS, SLOTS, SPEC
+from trials.ablation import served, url_option
 from trials.local_models.attempts import TRIVET
-from trials.local_models.humaneval import PROJECT_ENVIRONMENT
-from trials.local_models.servers import SMOLLM3, Server, install, llama_server
-from trials.smollm3 import SERVER_OPTIONS
 
 TUNING_TASKS = 6  # the first of the ablation; the rest are kept apart
 KINDS = {(True, True): "agreement", (False, False): "agreement", (True, False): "wrong_passes"}
@@ -56,7 +53,7 @@ def recount(score, results):
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("results", type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @click.argument("flags", nargs=-1, type=click.UNPROCESSED)
-@click.option("--url", help="Use this llama-server, which has the same options, instead of starting one.")
+@url_option
 @click.option("--tuning", is_flag=True, help="Judge the tuning tasks. Default: those that are kept apart.")
 def main(results, flags, url, tuning):
     """SmolLM3-3B as the judge of the rounds in RESULTS, the folder of `python -m trials.ablation`.
@@ -65,24 +62,9 @@ def main(results, flags, url, tuning):
     """
     tasks = json.loads((results / "bench.json").read_text())["tasks"]
     flags += tuple(f"--task={name}" for name in (tasks[:TUNING_TASKS] if tuning else tasks[TUNING_TASKS:]))
-    if url:
-        serving = nullcontext(Server(SPEC, {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "unused"}))
-    else:
-        install("SmolLM3-3B", "Q4_0")
-        serving = llama_server(SMOLLM3, *SERVER_OPTIONS, *SLOTS)
-    with serving as server, TemporaryDirectory() as home:
-        (configuration := Path(home, ".config/trivet")).mkdir(parents=True)
-        (configuration / "trivet.toml").write_text(SETTINGS)
-        environment = {
-            "HOME": home,
-            "XDG_CONFIG_HOME": configuration.parent,
-            "TRIVET_HOME": results / "replays",
-            "PATH": f"{PROJECT_ENVIRONMENT}/bin:/usr/local/bin:/usr/bin:/bin",
-            "VIRTUAL_ENV": PROJECT_ENVIRONMENT,
-            **server.variables,
-        }
-        command = [TRIVET, "bench", "calibrate", results, "-C", home, "--blind", "--json", *flags]
-        done = subprocess.run(command, env=environment, stdout=subprocess.PIPE)
+    with served(url) as environment:
+        command = [TRIVET, "bench", "calibrate", results, "-C", environment["HOME"], "--blind", "--json", *flags]
+        done = subprocess.run(command, env={**environment, "TRIVET_HOME": results / "replays"}, stdout=subprocess.PIPE)
     if done.returncode:
         sys.exit(done.returncode)
     for score in json.loads(done.stdout)["scores"]:
