@@ -31,7 +31,7 @@ lint: install
 	$(BIN)/lint-imports
 
 # Hours in all. TRIALS=smollm2 picks one. trials/replay.py and trials/reverted_fix.py take a repository of your choice.
-TRIALS ?= smollm2 smollm3 django channel_faults channel_connect agents_pair agents_in_terminals whole_app kills install ablation
+TRIALS ?= smollm2 smollm3 django channel_faults channel_connect agents_pair agents_in_terminals whole_app kills install workers ablation
 trials: tools
 	for trial in $(TRIALS); do $(WITH_TOOLS) $(BIN)/python -m trials.$$trial || exit; done
 

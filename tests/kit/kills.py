@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from kit.project import BROKEN, MENDED, TASK, Project
-from kit.script import after_trying, call, finish, run, write
+from kit.script import PROOF, call, finish, run, verdict, write
 
 CHECK = "python -m unittest"
 SUITE = (
@@ -81,7 +81,7 @@ def _project():
         project.put(dict.fromkeys(("staged.txt", "unstaged.txt", "untracked.txt", "ignored.local"), "mine"))
         project.git("add", "staged.txt")
         project.server.script("generator", careful(*BUILDING[:-1], finish()))
-        project.server.script("evaluator", after_trying())
+        project.server.script("evaluator", careful(run(PROOF), verdict()))
         project.server.script("ann", careful(*BUILDING))
         project.server.script("bob", careful(*REVIEWING))
         try:
@@ -125,7 +125,8 @@ def _end(project, children):
     result = project.trivet("show", "--json").json
     files = (path for path in project.root.rglob("*") if not {".git", "__pycache__"} & set(path.parts))
     return {
-        "result": (result["status"], result["rounds"], result.get("turns"), result["changed"]),
+        "result": (result["status"], result["reason"], result["rounds"], result.get("turns")),
+        "changed": result["changed"],
         "files": {str(path.relative_to(project.root)): path.is_file() and path.read_text() for path in files},
         "git": (project.git("status", "--porcelain"), project.git("log", "--all", "--format=%T")),
         "locks": [path.name for path in (project.root / ".git").rglob("*.lock")],
