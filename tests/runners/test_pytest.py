@@ -29,6 +29,7 @@ def _start_pytest_quickly(rig):
     [
         "python -m pytest -x -p no:cacheprovider -k 'add or zero'",
         "python -m pytest -p xdist.plugin -n 2",
+        "python -m pytest -p xdist.plugin -n 1 -x -- tests",
         f"cd tests && PYTHONPATH=.. {BIN}/pytest",
         "make test",
     ],

@@ -73,3 +73,14 @@ def test_a_doctest_belongs_to_the_file_that_holds_it(rig):
     loader = "import doctest\ndef load_tests(*_): return doctest.DocTestSuite('calc')"
     seen = rig.observe("python -m unittest", {"calc.py": "'>>> 1'", "test_docs.py": loader})
     assert (seen.tests, seen.files) == ({"calc": "failed"}, {"calc": "calc.py"})
+
+
+def test_a_test_may_use_the_names_id_and_test_case(rig):
+    source = """
+        import unittest
+        class Own(unittest.TestCase):
+            def setUp(self): self.id = 5
+            def test_case(self): pass
+    """
+    seen = rig.observe("python -m unittest", {"test_own.py": source})
+    assert (seen.tests, seen.complete) == ({"test_own.Own.test_case": "passed"}, True)

@@ -155,6 +155,24 @@ def test_go_packages_of_every_kind(rig):
     assert "undefined: absent" in seen.failures["example.com/calc/broken"]
 
 
+def test_go_benchmarks_leave_the_report_whole(rig):
+    GO.enter(rig)
+    source = 'package calc\nimport "testing"\nfunc BenchmarkNothing(b *testing.B) {}\n'
+    seen = rig.observe("go test -bench=. -benchtime=1x ./speed", {"speed/a_test.go": source})
+    assert (seen.completed.exit_code, seen.complete) == (0, True)
+
+
+@pytest.mark.parametrize(
+    "setting", ["CARGO_BUILD_BUILD_DIR=elsewhere", "RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT=true"]
+)
+def test_cargo_builds_afresh_wherever_it_keeps_its_fingerprints(rig, setting):
+    CARGO.enter(rig)
+    assert rig.observe(f"{setting} cargo test --tests", CARGO.fixed()).tests[CARGO.red] == "passed"
+    rig.put({"src/lib.rs": CARGO.files["src/lib.rs"]})
+    os.utime(rig.root / "src/lib.rs", (1, 1))
+    assert rig.observe(f"{setting} cargo test --tests").tests[CARGO.red] == "failed"
+
+
 def test_cargo_targets_of_every_kind_and_an_edit_that_keeps_its_time(rig):
     CARGO.enter(rig)
     doctest = "/// ```\n/// assert_eq!(calc::add(1, 1), 2);\n/// ```\n"

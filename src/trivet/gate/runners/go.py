@@ -38,7 +38,7 @@ def _read_run(output: str, files: dict[str, str], folder: Path) -> Report:
     for line in output.split("\n"):
         if marked := _MARKED.search(line):
             action, result, current = marked.groups()
-            if action == "RUN":
+            if action == "RUN" and not current.startswith("Benchmark"):  # which has no result unless it fails
                 outcomes.setdefault(current, None)
             elif result and outcomes.get(current) != "failed":  # -count repeats a test
                 outcomes[current] = _OUTCOMES[result]

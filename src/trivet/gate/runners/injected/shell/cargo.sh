@@ -18,10 +18,10 @@ if [[ ($1 == test || $1 == t) && ! " $* " =~ \ (--no-run|--list|--help|-h)\  ]];
 
     # Cargo trusts modification times, which an edit can keep. Without their fingerprints, the project's own crates
     # are compiled again; dependencies and incremental state stay.
-    if [[ $metadata =~ \"target_directory\":\"([^\"]*) ]]; then
+    if [[ $metadata =~ \"build_directory\":\"([^\"]*) || $metadata =~ \"target_directory\":\"([^\"]*) ]]; then
         target=${BASH_REMATCH[1]}
         for crate in $(grep -oE '\{"name":"[^"]*","version"' <<<"$metadata" | cut -d'"' -f4); do
-            rm -rf "$target"/{*,*/*}/.fingerprint/"$crate"-????????????????
+            rm -rf "$target"/{*,*/*}/.fingerprint/"$crate"-???????????????? "$target"/{*,*/*}/build/"$crate"/*/fingerprint
         done
     fi
 

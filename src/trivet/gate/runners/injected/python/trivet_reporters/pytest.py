@@ -24,8 +24,9 @@ def hook(config_module: Any) -> None:
         if not is_outermost():
             return prepare(args, plugins, **options)
         report = Report("pytest")
+        ours = (_Planter if PLANTED else _Reporter)(report)
         try:
-            config = prepare(args, [*(plugins or []), (_Planter if PLANTED else _Reporter)(report)], **options)
+            config = prepare(_past_failures(args), [*(plugins or []), ours], **options)
         except BaseException as error:
             if isinstance(error, config_module.ConftestImportFailure):
                 file = relative(error.path)
@@ -39,6 +40,15 @@ def hook(config_module: Any) -> None:
         return config
 
     config_module._prepareconfig = prepare_with_reporter
+
+
+def _past_failures(args: Any) -> Any:
+    """xdist's workers read the arguments afresh, without this plugin."""
+    words = sys.argv[1:] if args is None else args
+    if not isinstance(words, list):
+        return args
+    end = words.index("--") if "--" in words else len(words)
+    return [*words[:end], "--maxfail=0", *words[end:]]
 
 
 def _marked(**options: bool) -> Callable[[Hook], Hook]:

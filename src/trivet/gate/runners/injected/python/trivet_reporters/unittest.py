@@ -67,6 +67,11 @@ def _planted() -> Any:
     return sys.modules["unittest"].TestSuite([case(PLANTED)])
 
 
+def _id(test: Any) -> str:
+    """A test may keep data of its own under this name, since unittest itself never calls it."""
+    return str(test.id() if callable(test.id) else sys.modules["unittest"].TestCase.id(test))
+
+
 def _describe(test: Any, error: Any) -> str:
     parts = traceback.format_exception(*error) if error else ["It was expected to fail, and passed."]
     own_frame = f'  File "{sys.modules["unittest"].__path__[0]}/'
@@ -87,7 +92,7 @@ class _Listener:
         for test in getattr(suite, "_tests", None) or getattr(suite, "subsuites", ()):
             self.expect(test)
         if hasattr(suite, "id"):
-            self.unreported[self.prefix + suite.id()] = self.file(suite)
+            self.unreported[self.prefix + _id(suite)] = self.file(suite)
 
     def file(self, test: Any) -> str:
         module = sys.modules.get(type(test).__module__)
@@ -119,8 +124,9 @@ class _Listener:
 
     def record(self, test: Any, outcome: str, error: Any) -> None:
         detail = _describe(test, error) if outcome == "failed" else ""
-        kind, owner = type(test).__name__, getattr(test, "test_case", test)
-        name = self.prefix + owner.id()
+        kind = type(test).__name__
+        owner = test.test_case if kind == "_SubTest" else test
+        name = self.prefix + _id(owner)
         # Since Python 3.15 a doctest's examples are subtests, and the doctest passes whatever they do.
         if owner is not test and hasattr(owner, "_dt_test"):
             self.failed_examples += detail
