@@ -1,5 +1,7 @@
 """Anthropic, OpenAI and Gemini, through pydantic-ai and each vendor's SDK."""
 
+import asyncio
+import gc
 from functools import partial
 
 from msgspec.structs import replace
@@ -17,6 +19,8 @@ from trivet.models.model import Request
 from trivet.models.prices import Tariff
 from trivet.models.providers import Endpoint
 from trivet.records.messages import Reply, Usage
+
+SECONDS_TO_UNWIND = 0.2
 
 _KINDS = {
     errors.ModelContextWindowExceededError: Kind.OVERFLOW,
@@ -52,6 +56,10 @@ class DirectBackend:
             async with model_request_stream(self._model, messages, model_request_parameters=parameters) as stream:
                 async for _ in stream:
                     pass
+        except asyncio.CancelledError:
+            # Cut off at its first chunk, Gemini's SDK leaves its stream in a cycle, open and billed until collected.
+            asyncio.get_running_loop().call_later(SECONDS_TO_UNWIND, gc.collect)
+            raise
         except errors.ModelAPIError as error:
             raise _failure(error) from None
         except (errors.UnexpectedModelBehavior, errors.UserError) as error:
