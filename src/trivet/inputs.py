@@ -1,6 +1,7 @@
 """Reads what users and projects hand over, within limits on size and nesting."""
 
 import re
+import sys
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,8 @@ from trivet.errors import SetupError
 T = TypeVar("T")
 
 KB, MB = 1_000, 1_000_000
+LARGEST_SETTINGS = MB  # of trivet, or of an agent CLI
+LARGEST_HOOK_INPUT = 64 * MB  # it can repeat a tool's arguments and result
 DEEPEST = 100  # levels; parsers and encoders recurse, and give up a few times deeper
 TOO_DEEP = f"it is nested more than {DEEPEST} levels deep"
 # The time and memory that tomllib needs for a dotted key grow with the square of its parts.
@@ -29,6 +32,10 @@ def read_stream(stream: IO[bytes], most: int, subject: str, cure: str = "Shorten
     content = stream.read(most + 1)
     check_size(len(content), most, subject, cure)
     return content
+
+
+def read_hook_input() -> bytes:
+    return read_stream(sys.stdin.buffer, LARGEST_HOOK_INPUT, "The hook's input", "Give it an agent CLI's JSON.")
 
 
 def check_size(size: int, most: int, subject: str, cure: str = "Shorten it.") -> None:

@@ -222,7 +222,7 @@ def test_a_task_reads_the_same_from_every_source(tmp_path, monkeypatch):
         (b" \r\n", "is empty"),
         (b"\x89PNG\0", "not UTF-8 text"),
         ("task".encode("utf-16-le"), "not UTF-8 text"),
-        pytest.param(b"x" * (LONGEST_TASK + 1), "is over", id="huge"),
+        pytest.param(b"x" * (LONGEST_TASK + 1), "is larger than 2 MB", id="huge"),
     ],
 )
 def test_a_file_that_holds_no_task_is_refused(tmp_path, content, message):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ import platformdirs
 from msgspec import structs
 
 from trivet.errors import SetupError
+from trivet.inputs import LARGEST_SETTINGS, check_size, parse_toml, read_file
 from trivet.records.messages import ModelOptions
 from trivet.records.settings import Settings
 from trivet.settings.values import NAMES, plain, read_values
@@ -158,17 +158,18 @@ def _tool_table(table: Any, file: str) -> Values | None:
 
 
 def _toml(content: bytes, file: str) -> Values:
+    check_size(len(content), LARGEST_SETTINGS, file)
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
+        return parse_toml(content.decode("utf-8-sig"))
     except UnicodeError:
         raise SetupError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         raise SetupError(f"{file} is not valid TOML: {error}.") from None
 
 
 def _read(folder: Path, name: str) -> bytes | None:
     path = folder / name
     try:
-        return path.read_bytes() if path.is_file() else None
+        return read_file(path, LARGEST_SETTINGS) if path.is_file() else None
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}.") from None

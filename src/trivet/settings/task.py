@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 from trivet.errors import SetupError
+from trivet.inputs import MB, check_size
 
-LONGEST_TASK = 2_000_000  # bytes; more than the widest window holds
+LONGEST_TASK = 2 * MB  # more than the widest window holds
 
 
 def read_task(argument: str | None, file: Path | None = None) -> str:
@@ -30,8 +31,7 @@ def check_task(text: str) -> str:
 
 
 def _decode(content: bytes, subject: str) -> str:
-    if len(content) > LONGEST_TASK:
-        raise SetupError(f"{subject} is over {LONGEST_TASK:,} bytes. Put the bulk in a file, and name it in the task.")
+    check_size(len(content), LONGEST_TASK, subject, "Put the bulk in a file, and name it in the task.")
     try:
         text = content.decode("utf-8-sig")
     except UnicodeError:

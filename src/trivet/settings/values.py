@@ -11,13 +11,15 @@ from typing import Any, get_args
 import msgspec
 
 from trivet.errors import SetupError
+from trivet.inputs import KB, read_file
 from trivet.records.messages import ModelOptions, Price
 from trivet.records.settings import PROMPTS, OwnPrompt, Part
 from trivet.roles.rubrics import read_rubric
 
 Reader = Callable[[Any, Path], Any]  # a value as it was given, and the folder that its paths start from
 
-LARGEST_PROMPT = 100_000  # bytes
+LARGEST_PROMPT = 100 * KB
+LONGEST_SHOWN = 200
 SECONDS_IN = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
 SPAN = re.compile(r"(\d+\.?\d*|\.\d+) *(d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?) *")
 TRUTHS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
@@ -150,10 +152,8 @@ def read_prompt(name: object, base: Path) -> OwnPrompt:
     path = Path(os.path.abspath(base / os.path.expanduser(_text(_spelt(name), base))))  # noqa: PTH100, PTH111
     if not path.is_file():
         raise SetupError(f"there is no file {path}. `trivet prompt ROLE > FILE` writes one to start from.")
-    if path.stat().st_size > LARGEST_PROMPT:
-        raise SetupError(f"{path} is larger than 100 KB, the most for a prompt. Shorten it.")
     try:
-        text = path.read_text("utf-8-sig").strip()
+        text = re.sub(r"\r\n?", "\n", read_file(path, LARGEST_PROMPT).decode("utf-8-sig")).strip()
     except UnicodeError:
         raise SetupError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     if not text:
@@ -217,7 +217,7 @@ def read_values(given: Mapping[str, object], base: Path, label: Callable[[str], 
             values[name] = READERS[name](value, base)
         except Nonsense as expected:
             shown = " and ".join(map(repr, value)) if value and isinstance(value, list | tuple) else repr(value)
-            raise SetupError(f"{label(written)} must be {expected}, not {shown}.") from None
+            raise SetupError(f"{label(written)} must be {expected}, not {shown[:LONGEST_SHOWN]}.") from None
         except SetupError as error:
             raise SetupError(f"{label(written)}: {error}") from None
     return values
