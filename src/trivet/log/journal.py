@@ -61,7 +61,8 @@ class Journal:
     def only(self, kind: type[E]) -> Iterator[E]:
         """The events of exactly this kind. The others are not decoded."""
         head = b'{"type":"%s"' % kind.__name__.encode()
-        rows = (row for row in self._stream.read() if row[1].startswith(head))
+        query = "SELECT position, body FROM entries WHERE substr(body, 1, ?) = ? ORDER BY position"
+        rows = self._stream.execute(query, (len(head), head))
         return (cast(E, event) for _, event in self._decoded(rows))
 
     def stored(self) -> Iterator[bytes]:
@@ -69,10 +70,15 @@ class Journal:
         with self._naming_damage():
             yield from (body for _, body in self._stream.read())
 
-    def spoken(self, thread: str) -> Iterator[Spoken]:
-        """One thread's events. Nothing before its first is read."""
-        events = self.since(self._thread_starts[thread] - 1) if thread in self._thread_starts else ()
-        return (event for _, event in events if isinstance(event, Spoken) and event.thread == thread)
+    @property
+    def threads(self) -> list[str]:
+        return list(self._thread_starts)
+
+    def spoken(self, *threads: str) -> Iterator[Spoken]:
+        """These threads' events. Nothing before the first of them is read."""
+        starts = {thread: self._thread_starts[thread] for thread in threads if thread in self._thread_starts}
+        events = self.since(min(starts.values()) - 1) if starts else ()
+        return (event for _, event in events if isinstance(event, Spoken) and event.thread in starts)
 
     def last(self) -> Event | None:
         return next(self.backwards(), None)
