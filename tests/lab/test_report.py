@@ -37,6 +37,11 @@ def report_of(*groups):
     return make_report(Bench((), arms), [outcome for group in groups for outcome in group])
 
 
+def test_three_arms_that_always_agree_show_no_evidence():
+    report = report_of(*(outcomes(arm, "PPf") for arm in ("harness", "lone", "gate")))
+    assert [it.verdict for it in report.comparisons.values()] == ["no evidence"] * 2
+
+
 def test_each_kind_of_outcome_is_counted():
     counts = report_of(outcomes("harness", "PPXXXfFU")).arms["harness"].counts
     assert counts == {

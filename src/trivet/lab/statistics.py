@@ -61,7 +61,7 @@ def share_difference(differences: Sequence[float]) -> Difference:
     value = fmean(differences)
     # With repeats, most tasks can lean one way and the mean the other, which is evidence of neither.
     return Difference(
-        value, max(-1, float(low)), min(1, float(high)), p=float(p) if value * (gains - losses) > 0 else 1
+        value, max(-1, float(low)), min(1, float(high)), p=float(p) if value * (gains - losses) > 0 else 1.0
     )
 
 
