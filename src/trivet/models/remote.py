@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Coroutine, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, Protocol, TypeVar
@@ -136,13 +136,20 @@ def _run(work: Coroutine[Any, Any, T], deadline: float) -> T:
     if remaining <= 0:
         work.close()
         raise LimitReached("The time limit was reached.")
-    future = asyncio.run_coroutine_threadsafe(work, _event_loop())
+    left: Future[None] = Future()  # made first, because Ctrl-C may land before the work's own future is handed back
     try:
-        return future.result(remaining)
+        return asyncio.run_coroutine_threadsafe(_until(left, work), _event_loop()).result(remaining)
     except TimeoutError:
         raise LimitReached("The time limit was reached while the model was answering.") from None
     finally:
-        future.cancel()  # closes the stream after Ctrl-C too, so that the provider stops generating
+        left.set_result(None)
+
+
+async def _until(left: Future[None], work: Coroutine[Any, Any, T]) -> T:
+    """Cancelling closes the stream, so that the provider stops generating."""
+    task = asyncio.create_task(work)
+    left.add_done_callback(lambda _: task.get_loop().call_soon_threadsafe(task.cancel))
+    return await task
 
 
 @cache
