@@ -3,7 +3,7 @@
 Both run the same shell steps and then the same one-line fix. trivet has its defaults on, so it also plans, sandboxes
 and checkpoints each step, runs the tests before and after, and has an evaluator judge. The two take turns, and each
 figure is a median. The peer is installed into .tools/ on first use. The exit code is 1 if a target is missed.
-Give `anthropic` as the argument to use the Messages API in place of Chat Completions.
+Name a provider as the argument to use its API in place of Chat Completions.
 """
 
 import json
@@ -21,20 +21,15 @@ from pathlib import Path
 from statistics import median
 
 import psutil
+from dialects import DIALECTS
 
 ROUNDS = 7
 TARGET = 0.5  # of each of the peer's figures
-# The same model as trivet and the peer name it.
-MODELS = {
-    "openai-chat": ("openai-chat:scripted", "openai/scripted"),
-    "anthropic": ("anthropic:claude-sonnet-4-5", "anthropic/claude-sonnet-4-5"),
-}
 TOOLS = Path(__file__).resolve().parents[1] / ".tools/benchmarks"
 PEER, PROJECT_TOOLS = TOOLS / "mini-swe-agent-2.4.6", TOOLS / "pytest-9.2.0"
 TRIVET = Path(sys.executable).with_name("trivet")
 CACHED, FRESH = 0.1, 1.25  # times the price of plain input
 TASK = "Make add() add."
-SUMMARY = "A summary of the steps so far. " * 60
 FIX = "sed -i.old 's/a - b/a + b/' calc.py && rm calc.py.old"
 PROJECT = {
     "calc.py": "def add(a, b):\n    return a - b\n",
@@ -58,12 +53,12 @@ def trivet(work, provider="openai-chat"):
         ("read", {"path": "calc.py"}),
         ("submit_verdict", {"criteria": [verdict]}),
     ]
-    return [TRIVET, "run", TASK, "--model", MODELS[provider][0], "--yes"], script
+    return [TRIVET, "run", TASK, "--model", f"{provider}:{DIALECTS[provider].model}", "--yes"], script
 
 
 def peer(work, provider="openai-chat"):
     script = [("bash", {"command": command}) for command in [*work, "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"]]
-    return [PEER / "bin/mini", "--agent-class", "default", "-m", MODELS[provider][1], "-t", TASK], script
+    return [PEER / "bin/mini", "--agent-class", "default", *DIALECTS[provider].peer_options, "-t", TASK], script
 
 
 class Model(ThreadingHTTPServer):
@@ -97,39 +92,6 @@ class Model(ThreadingHTTPServer):
         return f"call_{len(self.script)}", *self.script.pop(0)
 
 
-def as_chat_completion(call, tokens, streamed):
-    message = {"role": "assistant", "content": None if call else SUMMARY}
-    if call:
-        function = {"name": call[1], "arguments": json.dumps(call[2])}
-        message["tool_calls"] = [{"index": 0, "id": call[0], "type": "function", "function": function}]
-    choice = {
-        "index": 0,
-        "delta" if streamed else "message": message,
-        "finish_reason": "tool_calls" if call else "stop",
-    }
-    usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
-    kind = "chat.completion.chunk" if streamed else "chat.completion"
-    whole = {"id": "1", "object": kind, "created": 1, "model": "scripted", "choices": [choice], "usage": usage}
-    return f"data: {json.dumps(whole)}\n\ndata: [DONE]\n\n" if streamed else json.dumps(whole)
-
-
-def as_anthropic_message(call, tokens, streamed):
-    block = {"type": "tool_use", "id": call[0], "name": call[1], "input": call[2]}
-    usage = {"input_tokens": tokens, "output_tokens": 10}
-    message = {"id": "1", "type": "message", "role": "assistant", "model": "claude-sonnet-4-5", "usage": usage}
-    if not streamed:
-        return json.dumps(message | {"content": [block], "stop_reason": "tool_use"})
-    events = {
-        "message_start": {"message": message | {"content": []}},
-        "content_block_start": {"index": 0, "content_block": block | {"input": {}}},
-        "content_block_delta": {"index": 0, "delta": {"type": "input_json_delta", "partial_json": json.dumps(call[2])}},
-        "content_block_stop": {"index": 0},
-        "message_delta": {"delta": {"stop_reason": "tool_use"}, "usage": usage},
-        "message_stop": {},
-    }
-    return "".join(f"event: {kind}\ndata: {json.dumps({'type': kind, **rest})}\n\n" for kind, rest in events.items())
-
-
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -140,8 +102,13 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         size = int(self.headers["content-length"])
         request = json.loads(self.rfile.read(size))
-        dialect = as_anthropic_message if self.path.startswith("/v1/messages") else as_chat_completion
-        body = dialect(self.server.next_call(request), size // 4, streamed := request.get("stream")).encode()
+        dialect = next((dialect for dialect in DIALECTS.values() if dialect.path in self.path), None)
+        if not dialect:  # both ask Ollama about the model, and go on without an answer
+            self.send_error(404)
+            return
+        call = self.server.next_call(request | {"messages": request[dialect.history]})
+        streamed = request.get("stream") or "alt=sse" in self.path
+        body = dialect.reply(call, size // 4, streamed).encode()
         self.send_response(200)
         self.send_header("content-type", "text/event-stream" if streamed else "application/json")
         self.send_header("content-length", str(len(body)))
@@ -166,8 +133,9 @@ def environment(home, url=""):
         "HOME": str(home),
         "LANG": "C.UTF-8",
         "OPENAI_BASE_URL": f"{url}/v1",
-        "ANTHROPIC_BASE_URL": url,
-        **dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY"), "sk-dummy-0123456789"),
+        **dict.fromkeys(("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_BASE"), url),
+        **dict.fromkeys(("OLLAMA_HOST", "OLLAMA_API_BASE"), url),
+        **dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"), "sk-dummy-0123456789"),
         "MSWEA_CONFIGURED": "true",
         "MSWEA_COST_TRACKING": "ignore_errors",
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",
@@ -245,8 +213,8 @@ def compare(label, field, pairs):
 
 
 def main(provider="openai-chat"):
-    if provider not in MODELS:
-        sys.exit(f"Name one of {', '.join(MODELS)}, or none.")
+    if provider not in DIALECTS:
+        sys.exit(f"Name one of {', '.join(DIALECTS)}, or none.")
     install(PEER)
     install(PROJECT_TOOLS)
 
@@ -261,7 +229,7 @@ def main(provider="openai-chat"):
     shares["whole run"] = compare("100 steps of 2 KB, s", "whole_run", rounds)
     compare("  CPU with child processes, s", "cpu", rounds)
     shares["memory"] = compare("  peak memory of the largest process, MB", "memory", rounds)
-    if provider == "openai-chat":  # the bill's sum knows nothing of Anthropic's cache markers
+    if provider == "openai-chat":  # the bill's sum knows no other API's cache markers
         shares["bill"] = compare("200 steps of 4 KB, million characters billed", "bill", [both(200, 4)])
     print(f"{'trivet --help, s':44}{median(help_seconds() for _ in range(3 * ROUNDS)):8.2f}")
     if missed := [name for name, share in shares.items() if share > TARGET]:
