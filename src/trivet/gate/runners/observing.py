@@ -11,6 +11,7 @@ from trivet.gate.runners.instruments import Instruments
 from trivet.gate.runners.known import RUNNERS, named_in
 from trivet.gate.runners.runner import Case, Report
 from trivet.records.checks import Outcome
+from trivet.text import abridged
 from trivet.workspace.sandbox import Completed, Shell
 
 _DETAIL_CHARACTERS = 4000
@@ -50,7 +51,11 @@ def observe(shell: Shell, root: Path, command: str, *, timeout: float) -> Observ
         # A runner that a failing command never reached owes no report.
         complete=all(report.complete for _, report in reports)
         and not (silent and (completed.exit_code == 0 or not reports)),
-        failures={name: _cut(shell.redact(case.detail)) for name, case in cases.items() if case.outcome == "failed"},
+        failures={
+            name: abridged(shell.redact(case.detail).strip(), _DETAIL_CHARACTERS, head=1 / 2)
+            for name, case in cases.items()
+            if case.outcome == "failed"
+        },
         load_errors=frozenset(name for name, case in cases.items() if case.load_error),
         files={name: case.file for name, case in cases.items() if case.file},
         support=frozenset(path for _, report in reports for path in report.support),
@@ -98,8 +103,3 @@ def _by_unique_id(cases: list[Case], shell: Shell) -> dict[str, Case]:
             name = f"{base} #{seen[base] + 1}"
         unique[name] = case
     return unique
-
-
-def _cut(detail: str) -> str:
-    half = _DETAIL_CHARACTERS // 2
-    return detail.strip() if len(detail) <= _DETAIL_CHARACTERS else f"{detail[:half]}\n[...]\n{detail[-half:]}"

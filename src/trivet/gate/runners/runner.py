@@ -11,6 +11,9 @@ from trivet.records.checks import Outcome
 # Takes a file's original and current text, and gives the current text with the original's tests.
 Restore = Callable[[str, str], str]
 
+# Ends the id of a failure that hides no test, such as that of a hook. Once mended, it is simply gone.
+OUTSIDE_TESTS = "::(outside tests)"
+
 
 class Case(Struct, frozen=True):
     id: str
