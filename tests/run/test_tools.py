@@ -95,6 +95,22 @@ def test_file_tools_stay_inside_the_workspace_and_away_from_secrets(shop):
     assert ((shop.home / "note").read_text(), shop.read(".env")) == ("private words", "TOKEN=private-words-too\n")
 
 
+def test_file_tools_take_certificates_and_the_keys_of_tests_but_no_other_key(project):
+    def block(label, body):
+        return f"-----BEGIN {label}-----\n{body}\n-----END {label}-----\n"
+
+    certificate, key = block("CERTIFICATE", "open-part"), block("EC PRIVATE KEY", "closed-part")
+    taken = {"ca.pem": f"# Ours\n{certificate}", "tests/tls/key.pem": block("PRIVATE KEY", "open-part")}
+    refused = {"key.pem": key, "both.pem": certificate + key, "bare.pem": "closed-part\n", "tests/.env": "closed-part"}
+    project.commit(taken | refused)
+    steps = [call("read", path=name) + edit(name, "-part", "-part 2") for name in taken | refused]
+    project.tool_results(sum(steps, Say()), call("search", pattern="-part") + write("new.pem", certificate))
+    assert [name for name in taken | refused if "-part 2" in project.read(name)] == list(taken)
+    assert project.read("new.pem") == certificate
+    assert "ca.pem:3:open-part 2" in project.server.heard("generator")
+    assert "closed-part" not in project.server.heard("generator")
+
+
 def test_reading_is_paged_and_says_how_to_go_on(project):
     project.commit({"long.txt": "".join(f"row {n}\n" for n in range(1, 20_001)), "pic": b"\0\1", "sub/x": ""})
     read = [{"path": "long.txt"}, {"path": "long.txt", "offset": "7", "limit": 2}, {"path": "pic"}, {"path": "."}]

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from trivet.records.checks import Tree
 from trivet.tools.approval import Approvals
+from trivet.tools.key_files import is_harmless
 from trivet.tools.tool import Refused
+from trivet.workspace.sandbox.secrets import is_secret_name
 from trivet.workspace.view import View
 from trivet.workspace.workspace import Workspace
 
@@ -53,9 +55,16 @@ class Desk:
         relative = target.relative_to(root)
         if ".git" in map(str.lower, relative.parts):
             raise Refused("The .git folder is closed to file tools. To read history, run git log or git show.")
-        if self.workspace.is_off_limits(target):
+        if self.is_hidden(target):
             raise Refused(f"{path} is hidden from agents. Work without it.")
         return relative.as_posix()
+
+    def is_hidden(self, path: Path) -> bool:
+        """Diffs and briefs go by a key file's name alone, since an earlier version of it may have held a key."""
+        workspace = self.workspace
+        if not workspace.is_off_limits(path):
+            return False
+        return workspace.is_off_limits(path, is_secret_name) or not is_harmless(workspace.root, path)
 
     def locate(self, relative: str) -> Path | None:
         """Where this turn's version of a file or folder is."""
@@ -75,7 +84,7 @@ class Desk:
 
     def missing(self, relative: str) -> Refused:
         name = Path(relative).name.lower()
-        files = self.workspace.checkpoints.files(self.workspace.sync())
+        files = self.workspace.checkpoints.files(self.workspace.sync(quick=True))
         alike = [path for path in files if path.lower().rpartition("/")[2] == name and path != relative][:5]
         advice = f"Did you mean {' or '.join(alike)}?" if alike else 'Read "." to list the workspace.'
         return Refused(f"{relative} does not exist. {advice}")

@@ -1,3 +1,4 @@
+import functools
 import itertools
 import threading
 from collections.abc import Iterator
@@ -32,7 +33,7 @@ class Search(Tool, frozen=True):
         return Output("\n".join(matches[:MOST_MATCHES]), more)
 
     def _matches(self, desk: Desk, relative: str) -> Iterator[str]:
-        root = desk.workspace.root
+        root, is_hidden = desk.workspace.root, functools.cache(desk.is_hidden)
         # A file that is named is searched even if it is ignored.
         scope = "--no-exclude-standard" if (root / relative).is_file() else "--exclude-standard"
         options = ("--no-index", scope, "--no-color", "--no-column", "--no-full-name", "-I", "-n", "-z", "-P")
@@ -45,7 +46,7 @@ class Search(Tool, frozen=True):
                 for row in grep.stdout:
                     path, _, rest = row.decode(errors="replace").partition("\0")
                     number, _, line = rest.partition("\0")
-                    if number and path not in desk.shown and not desk.workspace.is_off_limits(root / path):
+                    if number and path not in desk.shown and not is_hidden(root / path):
                         yield f"{path}:{number}:{desk.workspace.sandbox.redact(line.rstrip())[:LONGEST_LINE]}"
                 if grep.wait() not in (0, 1):
                     cause = grep.stderr.read().decode(errors="replace").strip() or f"it took over {SECONDS} s"
