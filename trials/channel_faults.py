@@ -16,7 +16,6 @@ from pathlib import Path
 import msgspec
 import redis
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
 from trials.channel_kit import Machine, RedisServer, eventually
 
 NAMES = [f"client{number}" for number in range(8)]

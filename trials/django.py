@@ -1,6 +1,6 @@
 """Takes Django projects with PostgreSQL and a .env file to `passed`, using only the flags that trivet suggests.
 
-    python trials/django.py
+    python -m trials.django
 
 Supply PostgreSQL's `initdb` and `postgres` on PATH or in `pg_config --bindir`. Django is installed with pip. The model
 is scripted: before it mends the code, it tries to read the secrets in every way that comes to hand.
@@ -18,8 +18,6 @@ import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from kit import script
 from kit.project import Project

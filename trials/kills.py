@@ -4,12 +4,8 @@ import random
 import sys
 from collections import Counter
 from itertools import count, cycle
-from pathlib import Path
 
 import click
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
 from kit.kills import JOBS, Job, differences
 
 

@@ -1,20 +1,16 @@
 """Whether step 2,000 of one turn costs what step 200 does.
 
-    python trials/long_turn.py
+    python -m trials.long_turn
 
 A scripted model runs 2,100 commands that each print 4 KB. Requests are billed as in benchmarks/overhead.py, summary
 requests included. Cost rises and falls with each fold, so each figure is a mean over the 200 steps around its step.
 """
 
-import sys
 import time
-from pathlib import Path
 from statistics import mean
 from unittest import mock
 
 import psutil
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from benchmarks import overhead
 

@@ -1,6 +1,6 @@
 """Replays a project's real commits through `trivet verify`, each against its parent, to count wrong refusals.
 
-    python trials/replay.py REPOSITORY [--commits 20] [--end REF] [-- VERIFY FLAGS]
+    python -m trials.replay REPOSITORY [--commits 20] [--end REF] [-- VERIFY FLAGS]
 
 Supply a git repository whose tests can run with the programs on PATH. It is cloned, never changed. A refused commit
 is tried again with the flags that the refusal named, and is printed so that you can judge whether it was right.

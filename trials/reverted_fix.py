@@ -1,6 +1,6 @@
 """Take a past bug fix out of a real project: wrong fixes must fail, the right one pass, and undo restore every byte.
 
-    python trials/reverted_fix.py REPOSITORY COMMIT SETUP CHECK
+    python -m trials.reverted_fix REPOSITORY COMMIT SETUP CHECK
 
 COMMIT fixed a bug and added its tests. SETUP installs the project's environment in a clone. CHECK runs its suite.
 The model is scripted, with an evaluator that accepts anything, so only the gate can refuse. All else is real.
@@ -14,8 +14,6 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from kit.project import Project
 from kit.script import call, finish, run, verdict, write

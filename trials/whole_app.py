@@ -1,6 +1,6 @@
 """From an empty folder to a Vite, React, FastAPI and SQLite app in three sprints, killed and resumed in the second.
 
-    python trials/whole_app.py
+    python -m trials.whole_app
 
 Supply Chromium, Node.js 20.19 or later, and npm. The packages are downloaded first, so that the generator installs
 them inside a sandbox with no network. Only the model is scripted. It plants one fault in each sprint, and as the
@@ -16,8 +16,6 @@ import threading
 import time
 import tomllib
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from kit.project import Project, ended
 from kit.script import Say, call, edit, finish, run, write

@@ -18,9 +18,6 @@ from tempfile import TemporaryDirectory
 from unittest import mock
 
 import psutil
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
 from kit import script
 from kit.project import BIN, MEND, Project
 from lab.rig import add_task, bench_line
