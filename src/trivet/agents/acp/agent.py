@@ -130,9 +130,7 @@ class CliAgent:
             while shift.prompt(text):
                 if (cuts := cuts + 1) > MOST_CUTS:
                     raise Unverifiable(f"{self._cli.vendor.title} keeps hitting its own limit on tokens or requests.")
-                text = self._journal.append(
-                    Prompted(turn.toolbox.desk.thread, Prompt(GO_ON), reminder=True)
-                ).prompt.text
+                text = self._remind(turn, GO_ON)
             if shift.over:
                 return
             refused = " ".join(dict.fromkeys(shift.refusals)) if reminders < MOST_REFUSED_CLOSINGS else ""
@@ -140,7 +138,11 @@ class CliAgent:
             if not (text := refused or turn.remind(reminders) or ""):
                 return
             reminders += 1
-            self._journal.append(Prompted(turn.toolbox.desk.thread, Prompt(text), reminder=True))
+            self._remind(turn, text)
+
+    def _remind(self, turn: Turn, text: str) -> str:
+        self._journal.append(Prompted(turn.toolbox.desk.thread, Prompt(text), reminder=True))
+        return text
 
     def _conversation(self, turn: Turn, *, builds: bool) -> Conversation:
         desk = turn.toolbox.desk
@@ -173,7 +175,7 @@ class CliAgent:
         parts.append(self._recap(talk.thread) if has_past and not talk.remembers else turn.prompt.with_files())
         talk.system, talk.remembers = turn.system, True
         if news:
-            self._journal.append(Prompted(talk.thread, Prompt(news), reminder=True))
+            self._remind(turn, news)
         return "\n\n".join(filter(None, [*parts, news]))
 
     def _recap(self, thread: str) -> str:

@@ -26,7 +26,7 @@ class Authorship:
         """Checkpoint the folder. `acted`: a call that may write has been under way since the last time."""
         had_strays, self._had_strays = self._had_strays, bool(self._resident.strays())
         suspect = acted or had_strays or self._had_strays or not self._asks_first
-        with self._workspace.blaming(lambda: self._agent if suspect else "user"):
+        with self._workspace.blaming(lambda: self._agent if suspect else "user", quick=True):
             pass
         self.claim()
 

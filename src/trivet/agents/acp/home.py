@@ -38,10 +38,8 @@ class Home:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for name in vendor.settings:
             outside = Path(name).expanduser()
-            source, copy = (
-                self._cli.users_home / outside,
-                self.folder / (outside.name if outside.is_absolute() else name),
-            )
+            source = self._cli.users_home / outside
+            copy = self.folder / (outside.name if outside.is_absolute() else name)
             # Also where the user has none, since the agent may have written some before it was started again.
             put(copy, self._filter.file(source) if source.is_file() else self._filter.text("", name).encode())
         environment = self._cli.environment(of_commands, self.folder)

@@ -2,7 +2,6 @@
 
 import json
 import time
-from dataclasses import dataclass
 from uuid import uuid4
 
 import msgspec
@@ -13,29 +12,22 @@ from trivet.agents.acp.cli import Cli
 from trivet.agents.acp.conversation import CANCELLED, Conversation
 from trivet.agents.acp.link import Heard
 from trivet.agents.acp.spending import cost_in, usage_of
+from trivet.agents.acp.transcript import OwnCall, Transcript
 from trivet.agents.acp.wire import Fault, Json, Report, dig
 from trivet.agents.agent import Turn
 from trivet.agents.budget import Budget
 from trivet.agents.loop import INTERRUPTED, MOST_REFUSED_CLOSINGS, NOT_RUN
 from trivet.errors import SetupError, Unverifiable
-from trivet.records.events import Calling, Replied, Requested
-from trivet.records.messages import Reply, ToolCall, ToolResult, Usage
+from trivet.records.events import Requested
+from trivet.records.messages import ToolCall, ToolResult, Usage
 from trivet.tools.run import guarded
 from trivet.tools.tool import Output, Refused
 
 SECONDS_TO_WIND_UP = 30  # after its closing call, in which it reports what it has used
-NOTHING = Usage(cost_usd=0.0)
 
 
 class SentBack(Exception):
     """The CLI must be told something that ACP has no place for within a prompt."""
-
-
-@dataclass
-class OwnCall:
-    report: Report
-    call: ToolCall | None = None  # as journalled
-    printed: str = ""
 
 
 class Shift:
@@ -45,10 +37,7 @@ class Shift:
         self._cli, self._talk, self._turn, self._budget, self._owner = cli, talk, turn, budget, owner
         self._toolbox, self._desk = turn.toolbox, turn.toolbox.desk
         self._journal, self._root = self._desk.workspace.journal, self._desk.workspace.root
-        self._open: dict[str, OwnCall] = {}
-        self._ended: set[str] = set()
-        self._last_journalled: ToolCall | None = None
-        self._said = ""
+        self._transcript = Transcript(talk, turn)
         self._over_since: float | None = None
         self._broken = ""
 
@@ -70,8 +59,8 @@ class Shift:
             answer = pending.result()
         finally:
             usage = usage_of(answer, self._cli, cost_reported=self._talk.cost > 0)
-            if answer or self._ended:
-                self._reply(usage=usage)
+            if answer or self._transcript.ended:
+                self._transcript.reply(usage=usage)
         if self._broken:
             raise Fault(f"Its model's API failed. {self._broken}", code=0)
         if usage.cost_usd is None and self._cli.capped:
@@ -81,10 +70,10 @@ class Shift:
     def end(self) -> None:
         """To be called once the CLI is still."""
         self._settle()
-        for own in self._open.values():
+        for own in self._transcript.open.values():
             if own.call:
                 self._toolbox.decline(own.call, INTERRUPTED)
-        self._open.clear()
+        self._transcript.open.clear()
 
     def _was_cut_short(self, reason: object) -> bool:
         if reason == "refusal":  # ACP has it forget the prompt, so a reminder would come without the task
@@ -95,7 +84,7 @@ class Shift:
 
     def _watch(self) -> None:
         self._talk.masks.look(acted=self._may_have_written())
-        if not self._is_acting():
+        if not self._transcript.is_acting():
             self._insist_on_masks()
 
     def _insist_on_masks(self) -> None:
@@ -109,14 +98,14 @@ class Shift:
                 raise Fault("It went on after its turn.")
             return left
         self._budget.check_before_request()
-        silence = self._cli.options.timeout + (self._budget.command_timeout() if self._open else 0)
+        silence = self._cli.options.timeout + (self._budget.command_timeout() if self._transcript.open else 0)
         return min(silence, self._budget.seconds_left())
 
     def _hear(self, heard: Heard) -> object:
         match heard.method:
             case "tools/call":
                 return self._serve(ToolCall(uuid4().hex, heard.params["name"], json.dumps(heard.params["arguments"])))
-            case "tools/list" if not (self._open or self._ended):
+            case "tools/list" if not (self._transcript.open or self._transcript.ended):
                 self._talk.resident.settle_in()
             case "session/request_permission":
                 return self._choose(heard.params["options"], allowed=self._permit(heard.params["toolCall"]))
@@ -128,7 +117,9 @@ class Shift:
 
     def _pay(self, total: float | None) -> None:
         if total and total != (before := self._talk.cost):
-            self._reply(usage=Usage(cost_usd=total - before if total > before else total))  # or it counts afresh
+            self._transcript.reply(
+                usage=Usage(cost_usd=total - before if total > before else total)
+            )  # or it counts afresh
             self._talk.note_cost(total)
 
     def _choose(self, options: list[object], *, allowed: bool) -> object:
@@ -142,47 +133,31 @@ class Shift:
     def _update(self, update: Json) -> None:
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
-                self._said += text
-            case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str(name)} if (
-                name not in self._ended
-            ):
-                self._follow(self._merge(dict(update)))
-            case {
-                "_meta": {"codex": {"threadStatus": {"type": "systemError"}}}
-            }:  # it ends its turn as if all were well
-                self._broken = self._said or "It gave no reason."
-
-    def _merge(self, told: Json) -> OwnCall:
-        name = str(told.get("toolCallId"))
-        own = self._open.setdefault(name, OwnCall(Report(name)))
-        own.report = own.report.updated(told)
-        own.printed += str(dig(told, "_meta", "terminal_output_delta", "data") or "")
-        return own
-
-    def _forget(self, report: Report) -> None:
-        self._ended.add(report.tool_call_id)
-        self._open.pop(report.tool_call_id, None)
-
-    def _is_ours(self, report: Report) -> bool:
-        return calls.is_ours(report, (tool.name for tool in self._talk.tools))
+                self._transcript.said += text
+            case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str(name)}:
+                if name not in self._transcript.ended:
+                    self._follow(self._transcript.merge(dict(update)))
+            case {"_meta": {"codex": {"threadStatus": {"type": "systemError"}}}}:
+                # It ends its turn as if all were well.
+                self._broken = self._transcript.said or "It gave no reason."
 
     def _follow(self, own: OwnCall) -> None:
         report = own.report
-        ours = self._is_ours(report)
+        ours = self._transcript.is_ours(report)
         if report.ended:
             if not ours:
                 self._finish(own, report)
-            self._forget(report)
+            self._transcript.forget(report)
         elif report.status == "in_progress" and not (ours or own.call):
-            self._announce(own)
+            self._transcript.announce(own)
 
     def _permit(self, told: Json) -> bool:
-        if told.get("toolCallId") in self._ended:
+        if told.get("toolCallId") in self._transcript.ended:
             return False
-        own = self._merge(told)
-        if self._is_ours(report := own.report):
+        own = self._transcript.merge(told)
+        if self._transcript.is_ours(report := own.report):
             return True
-        call = self._announce(own)
+        call = self._transcript.announce(own)
         try:
             if self.over:
                 self._talk.link.notify("session/cancel", {"sessionId": self._talk.session})
@@ -193,25 +168,14 @@ class Shift:
         except Refused as refusal:
             self.refusals.append(str(refusal))
             self._toolbox.decline(call, str(refusal))
-            self._forget(report)
+            self._transcript.forget(report)
             return False
         self._settle(waiting=own)
         self._insist_on_masks()
         return True
 
-    def _announce(self, own: OwnCall) -> ToolCall:
-        """A result must follow its own call in the journal, so one of several parallel calls may be told twice."""
-        call = calls.as_call(own.report, self._root)
-        call = msgspec.structs.replace(call, arguments=self._talk.home.redact(call.arguments))
-        if own.call is None:
-            self._reply(call)
-        elif own.call is self._last_journalled and calls.subject_of(call) == calls.subject_of(own.call):
-            return own.call
-        own.call = self._last_journalled = self._journal.append(Calling(self._desk.thread, call)).call
-        return call
-
     def _finish(self, own: OwnCall, report: Report) -> None:
-        call = self._announce(own)
+        call = self._transcript.announce(own)
         self._talk.home.exchange_login()
         text = self._talk.home.redact(own.printed or report.output)
         failed = report.status == "failed"
@@ -222,12 +186,11 @@ class Shift:
                 output = guarded(self._desk, self._desk.judged_tree, output)
         self._toolbox.record(call, output)
         if output.edited_source:
-            self._forget(report)
+            self._transcript.forget(report)
             raise SentBack(output.note)
 
     def _serve(self, call: ToolCall) -> ToolResult:
-        self._reply(call)
-        self._last_journalled = call
+        self._transcript.announce_ours(call)
         if self.over or call.name not in (tool.name for tool in self._talk.tools):
             return self._toolbox.decline(call, NOT_RUN if self.over else f"There is no tool named {call.name!r}.")
         self._settle()
@@ -249,16 +212,7 @@ class Shift:
     def _settle(self, waiting: OwnCall | None = None) -> None:
         self._talk.masks.look(acted=self._may_have_written(waiting))
         if self._owner:
-            self._owner.settle(acted=self._is_acting(waiting))
-
-    def _is_acting(self, waiting: OwnCall | None = None) -> bool:
-        reports = (own.report for own in self._open.values() if own is not waiting)
-        return any(report.may_write and not self._is_ours(report) for report in reports)
+            self._owner.settle(acted=self._transcript.is_acting(waiting))
 
     def _may_have_written(self, waiting: OwnCall | None = None) -> bool:
-        return self._owner is not None and self._is_acting(waiting)
-
-    def _reply(self, *made: ToolCall, usage: Usage = NOTHING) -> None:
-        said, self._said = self._talk.home.redact(self._desk.workspace.sandbox.redact(self._said)), ""
-        reply = Reply(said, made, usage=usage)
-        self._journal.append(Replied(self._desk.thread, self._turn.role, reply, self._turn.speaker))
+        return self._owner is not None and self._transcript.is_acting(waiting)
