@@ -121,6 +121,16 @@ def test_the_user_can_speak_into_a_running_pair_and_older_talk_is_left_out(shop)
     assert "Left over" not in shop.server.heard("bob")
 
 
+def test_the_receipt_on_a_message_reaches_its_reader_and_the_page(shop):
+    shop.git("worktree", "add", "--detach", str(mine := shop.home / "mine"))
+    interject = lambda _: channel(shop, "send", "-C", mine, "--as=me", "--verify", "Look") and finish()  # noqa: E731
+    run_id = json.loads(pair(shop, [interject], [finish()], turns=2, check="true").stdout)["run"]
+    receipt = channel(shop, "replay")["messages"][0]["receipt"]
+    words = f"receipt: {receipt['result']}, {receipt['command']}, tree {receipt['tree']}"
+    assert f"> Look\n[{words}" in shop.server.requests["bob"][0].last
+    assert words in shop.trivet("report", run_id, "--format=html").stdout
+
+
 def test_rotation_bounds_the_context_and_any_turn_can_be_recalled(shop):
     def turns(name):
         return [write("log", f"{name}{n}") + finish(summary=f"{name} note {n}. " + "words " * 200) for n in range(20)]

@@ -1,5 +1,7 @@
 """What a journal holds of two agents taking turns. A step's `number` is its turn."""
 
+from msgspec import field
+
 from trivet.records.checks import Tree
 from trivet.records.events import Event, Step
 
@@ -19,6 +21,7 @@ class Heard(Step, frozen=True):
     speaker: str
     messages: tuple[tuple[str, str], ...]  # each a sender and a text
     last_id: str | None
+    receipts: dict[int, str] = field(default_factory=dict)  # in words, by their message's place
 
 
 class Spoke(Step, frozen=True):

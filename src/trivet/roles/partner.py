@@ -49,10 +49,11 @@ def speak(stage: Stage, agent: Agent, heard: Heard, thread: str, brief: str, lan
 def messages_text(heard: Heard, partner: str) -> str:
     """Every line is quoted, so that no message can pose as the harness or as another sender."""
     parts = []
-    for sender, text in heard.messages:
+    for place, (sender, text) in enumerate(heard.messages):
         heading = f"{sender}, turn {heard.number - 1}" if sender == partner else f"{sender}, from outside the pair"
         cut = f"\n[{len(text) - LONGEST_MESSAGE} more characters]" if len(text) > LONGEST_MESSAGE else ""
-        parts.append(f"{heading}:\n{quoted(text[:LONGEST_MESSAGE])}{cut}")
+        receipt = f"\n[{heard.receipts[place][:LONGEST_MESSAGE]}]" if place in heard.receipts else ""
+        parts.append(f"{heading}:\n{quoted(text[:LONGEST_MESSAGE])}{cut}{receipt}")
     return "\n\n".join(parts)
 
 

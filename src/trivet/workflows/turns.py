@@ -9,6 +9,7 @@ from trivet.records.events import Ended
 from trivet.records.pair_events import Heard, Paired, Spoke, TurnSettled
 from trivet.roles.partner import speak
 from trivet.roles.stage import Stage
+from trivet.views.conversation import describe
 from trivet.workflows.pair_brief import PairBrief
 from trivet.workflows.reproduction import Reproduction
 from trivet.workflows.session import Conclusion
@@ -63,11 +64,11 @@ class Turns:
         """Messages are acknowledged only once the journal holds them, so a crash loses none."""
         name = self._speaker(number)
         messages = self._channel.receive(name, wait=LONGEST_WAIT if number > 1 else 0, room=2**30).messages
-        heard = tuple((message.sender, message.text) for message in messages)
+        heard = [(message.sender, message.text) for message in messages]
         before = self._journal.find(Spoke, number - 1)
-        if before and all(sender != before.speaker for sender, _ in heard):
-            heard = ((before.speaker, before.summary), *heard)
-        return Heard(number, name, heard, messages[-1].id if messages else None)
+        lost = [(before.speaker, before.summary)] if before and before.speaker not in dict(heard) else []
+        receipts = {place: describe(each.receipt) for place, each in enumerate(messages, len(lost)) if each.receipt}
+        return Heard(number, name, (*lost, *heard), messages[-1].id if messages else None, receipts)
 
     def _work(self, heard: Heard) -> Spoke:
         if heard.last_id:
