@@ -140,3 +140,10 @@ def test_a_save_over_the_judged_work_is_judged_afresh(shop):
 
     shop.server.script("evaluator", run(PROOF), save_then_pass, verdict(passed=False, reason="Second look"))
     assert "Second look" in ended(shop.run(check="true"), "failed")["reason"]
+
+
+def test_the_evaluator_is_told_where_the_files_are_that_its_list_leaves_out(shop):
+    many = run("mkdir data zone; for n in $(seq 199); do echo > data/$n.txt; done; touch zone/a zone/b")
+    shop.server.script("generator", MEND + many, finish())
+    ended(shop.run(), "passed")
+    assert "- shop.py\n- and 2 more, in zone/\n" in shop.server.heard("evaluator")

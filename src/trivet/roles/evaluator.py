@@ -1,7 +1,7 @@
 """The evaluator judges the work. It starts fresh each round, and sees nothing that the generator said."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -19,6 +19,7 @@ from trivet.roles.stage import Consultation, Stage
 from trivet.tools.tool import Form, Refused
 
 LONGEST_DIFF = 60_000
+MOST_FILES_LISTED = 200
 FILES_ONLY = "Files only:"
 
 
@@ -95,7 +96,7 @@ def judge(stage: Stage, number: int, case: Case) -> Judged:
     brief = briefs.sections(
         task=stage.task,
         plan=case.plan,
-        changed_files=briefs.bullets(path + work.remarks.get(path, "") for path in changed[:200]),
+        changed_files=briefs.bullets(_listed(changed, work.remarks)),
         git_ignored_files_not_in_the_diff=briefs.some(ignored),
         diff=_bounded(work.diff),
         checks=briefs.checks_text(case.gate.results),
@@ -199,6 +200,13 @@ def _notes(case: Case) -> list[str]:
         if revision.replacement
     ]
     return notes
+
+
+def _listed(changed: Sequence[str], remarks: Mapping[str, str]) -> Iterator[str]:
+    yield from (path + remarks.get(path, "") for path in changed[:MOST_FILES_LISTED])
+    if rest := changed[MOST_FILES_LISTED:]:
+        folders = dict.fromkeys("".join(path.partition("/")[:2]) for path in rest)
+        yield f"and {len(rest):,} more, in {briefs.some(list(folders))}"
 
 
 def _bounded(diff: str) -> str:
