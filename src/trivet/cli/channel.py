@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,13 +18,20 @@ from trivet.errors import SetupError
 if TYPE_CHECKING:
     from trivet.channel import Channel, Message, Page, Receipt
 
+LONGEST_URL = 10_000
+
 member_option = click.option("--as", "member", required=True, metavar="NAME", help="Your name on the channel.")
 channel_option = click.option("--channel", "name", metavar="NAME", help="Default: the channel of this repository.")
 url_option = click.option(
     "--url", envvar="TRIVET_URL", show_envvar=True, metavar="URL", help="A Redis that links several machines."
 )
 url_file_option = click.option(
-    "--url-file", type=click.File(encoding="utf-8-sig"), metavar="FILE", help="Read the URL from a file."
+    "--url-file",
+    "stored_url",
+    type=click.File(encoding="utf-8-sig", errors="replace"),
+    callback=lambda _, __, file: file and file.read(LONGEST_URL).strip(),
+    metavar="FILE",
+    help="Read the URL from a file.",
 )
 limit_option = click.option("--limit", type=click.IntRange(1), metavar="N", help="At most this many messages.")
 after_option = click.option("--after", metavar="ID", help="Start after this message.")
@@ -218,13 +225,14 @@ def report(result: object, text: str, as_json: bool) -> None:
 @channel_option
 @url_file_option
 @workspace_option
-def hook(event: str, member: str, name: str | None, url_file: TextIO | None, root: Path) -> None:
+def hook(event: str, member: str, name: str | None, stored_url: str | None, root: Path) -> None:
     """What `trivet connect` has an agent CLI run, with its hook's JSON on stdin. Exit 2 wakes the agent."""
     from trivet.channel.waking import answer_hook
+    from trivet.inputs import read_hook_input
 
     try:
-        with open_channel(root, name, url_file.read().strip() if url_file else None) as opened:
-            news = answer_hook(opened, member, sys.stdin.buffer.read(), idle=event == "idle")
+        with open_channel(root, name, stored_url) as opened:
+            news = answer_hook(opened, member, read_hook_input(), idle=event == "idle")
     except SetupError as error:
         raise click.ClickException(str(error)) from None  # exit 1, or the agent would be woken with it for ever
     if news:

@@ -1,7 +1,6 @@
 """`trivet mcp`: the channel as an MCP server."""
 
 from pathlib import Path
-from typing import TextIO
 
 import click
 
@@ -29,7 +28,7 @@ def mcp(
     member: str,
     name: str | None,
     url: str | None,
-    url_file: TextIO | None,
+    stored_url: str | None,
     max_wait: float,
     wake_codex: bool,
     root: Path,
@@ -37,5 +36,5 @@ def mcp(
     """Serve the channel to an agent over MCP."""
     from trivet.channel.server import ChannelServer
 
-    url = url_file.read().strip() if url_file else url
+    url = url if stored_url is None else stored_url
     ChannelServer(lambda: open_channel(root, name, url), member, max_wait, wakes_codex=wake_codex).serve()

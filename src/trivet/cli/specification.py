@@ -5,6 +5,7 @@ import msgspec
 import tomlkit
 
 from trivet.errors import SetupError
+from trivet.inputs import parse_toml
 from trivet.records.plan import Plan, Sprint
 from trivet.roles.rubrics import read_rubric
 
@@ -32,8 +33,8 @@ def edited(text: str) -> str:
 
 def plan_of(text: str) -> Plan:
     try:
-        draft = msgspec.toml.decode(text, type=Draft)
-    except msgspec.DecodeError as error:
+        draft = msgspec.convert(parse_toml(text), Draft)
+    except ValueError as error:
         raise SetupError(f"{error}.") from None
     rubric = read_rubric(draft.rubric) if draft.rubric else None
     return Plan(draft.summary.strip(), draft.sprints, draft.serve.strip() or None, rubric)

@@ -75,14 +75,15 @@ def _leave_the_hooks_environment() -> None:
 def _answer_claude(request: Callable[[], "Request"]) -> None:
     import msgspec
 
+    from trivet.inputs import read_hook_input
     from trivet.workflows import stop_hook
     from trivet.workflows.session import Frontend
     from trivet.workflows.verify import verify
 
     # To Claude Code, exit 2 means "go back to work", so a fault of set-up must never end with it.
     try:
-        stop = msgspec.json.decode(sys.stdin.buffer.read().strip() or b"{}", type=stop_hook.Stop)
+        stop = msgspec.json.decode(read_hook_input().strip() or b"{}", type=stop_hook.Stop)
         answer = stop_hook.answer(stop, verify(request(), Frontend()))
-    except (SetupError, msgspec.DecodeError) as error:
+    except (SetupError, msgspec.DecodeError, RecursionError) as error:
         answer = {"systemMessage": f"trivet could not verify: {error}"}
     click.echo(msgspec.json.encode(answer))

@@ -1,7 +1,6 @@
 """The part of a CLI's settings that its private home gets: what chooses the model, and how to reach it."""
 
 import json
-import tomllib
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,9 +13,12 @@ from trivet.agents.acp.vendors import Vendor
 from trivet.agents.acp.wire import Json
 from trivet.channel import jsonc
 from trivet.errors import SetupError
+from trivet.inputs import MB, parse_toml, read_file
 from trivet.workspace.sandbox.secrets import passwords_in
 
 Place = tuple[str, ...]
+
+LARGEST_FILE = 10 * MB
 
 
 class SettingsFilter:
@@ -35,7 +37,7 @@ class SettingsFilter:
 
     def file(self, source: Path) -> bytes:
         try:
-            text = source.read_text(encoding="utf-8-sig")
+            text = read_file(source, LARGEST_FILE).decode("utf-8-sig")
         except (UnicodeError, OSError) as error:
             raise SetupError(f"{source} cannot be read: {error}. Correct it.") from None
         return self.text(text, str(source)).encode()
@@ -43,7 +45,7 @@ class SettingsFilter:
     def text(self, text: str, origin: str) -> str:
         is_toml = origin.endswith(".toml")
         try:
-            settings = tomllib.loads(text) if is_toml else jsonc.loads(text.strip() or "{}")
+            settings = parse_toml(text) if is_toml else jsonc.loads(text.strip() or "{}")
             if not isinstance(settings, dict):
                 raise ValueError("it holds no table of settings")
             kept = self._table(settings, ())

@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-import msgspec
-
 from trivet.errors import SetupError
+from trivet.inputs import KB, read_document
 from trivet.records.rubric import Dimension, Rubric
 
 BUILT_IN = ("design", "product")
-LARGEST = 20_000  # bytes; it is part of every brief
+LARGEST = 20 * KB  # it is part of every brief
 SHAPE = "Give each score a table, such as [clarity], with any of: about, low, high, weight, threshold."
 
 
@@ -19,12 +18,9 @@ def read_rubric(name: str, base: Path = Path()) -> Rubric:
         raise SetupError(
             f"there is no rubric {name!r}. Give {', '.join(BUILT_IN)}, or the path of a TOML or JSON file."
         )
-    if path.stat().st_size > LARGEST:
-        raise SetupError(f"{path} is larger than 20 KB, the most for a rubric. Shorten it.")
-    decode = msgspec.json.decode if path.suffix.lower() == ".json" else msgspec.toml.decode
     try:
-        dimensions = decode(path.read_text("utf-8-sig"), type=dict[str, Dimension], strict=False)
-    except (msgspec.DecodeError, UnicodeError) as error:
+        dimensions = read_document(path, dict[str, Dimension], LARGEST)
+    except ValueError as error:
         raise SetupError(f"{path} is not a rubric: {error}. {SHAPE}") from None
     if not dimensions:
         raise SetupError(f"{path} names no score. {SHAPE}")

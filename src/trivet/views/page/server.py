@@ -25,6 +25,7 @@ from trivet.views.shapes import without_likely_secrets
 RUNS_A_PAGE = 50
 CALLS_A_REQUEST = 4_000
 FOLLOWED_RUNS = 4
+LARGEST_BODY = 100_000  # bytes
 OWN_NAMES = ("127.0.0.1", "localhost")
 HEADERS = {
     "Cache-Control": "no-store",
@@ -56,7 +57,8 @@ def application(root: Path, token: str) -> Starlette:
     return Starlette(
         routes=[Mount(f"/{token}", routes=routes)],
         middleware=[Middleware(BaseHTTPMiddleware, functools.partial(_guard, token))],
-        exception_handlers={SetupError: _explain, msgspec.DecodeError: _explain},
+        exception_handlers=dict.fromkeys((SetupError, msgspec.DecodeError, RecursionError), _explain),
+        max_body_size=LARGEST_BODY,
     )
 
 
