@@ -15,8 +15,8 @@ from page.journals import judged_round, make_run
 from trivet.log.journal import Journal
 from trivet.log.runs import checkpoints_of, exclusive
 from trivet.records import events as ev
-from trivet.records.app_events import Scored, Tried
-from trivet.records.browsing import Break, Recording
+from trivet.records.app_events import Browsed, Scored, Tried
+from trivet.records.browsing import Break, Move, Recording
 from trivet.records.checks import GateResult
 from trivet.records.messages import Reply, ToolCall, ToolResult, Usage
 from trivet.records.plan import Criterion, Finding
@@ -176,6 +176,14 @@ def test_a_round_with_no_verdict_shows_what_the_evaluator_did_instead(project):
         ev.Replied("judge", "evaluator", Reply("It looks fine to me.")),
     )
     assert re.search("No verdict.*Not accepted: no evidence.*It looks fine to me", words(project, "rounds"))
+
+
+@pytest.mark.parametrize(("shots", "form", "warned"), [(1, "html", True), (0, "html", False), (1, "markdown", False)])
+def test_a_report_that_holds_a_screenshot_says_that_it_is_not_scrubbed(project, shots, form, warned):
+    work = [Browsed("judge", Move("screenshot"), "screenshot-1.png")] * shots
+    folder = make_run(project, *judged_round(1, work=work), task='src="data:image/png;base64,')
+    (folder / "screenshot-1.png").write_bytes(b"A picture")
+    assert ("no secret is removed" in project.trivet("report", f"--format={form}").stderr) == warned
 
 
 def test_a_run_that_waits_for_its_user_says_so(project):

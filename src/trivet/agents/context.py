@@ -7,7 +7,7 @@ only grows at its end, so a provider's cache serves nearly all of it.
 from trivet.models.history import size
 from trivet.records.events import Event, Folded, Prompted, Replied, Returned, Summarised
 from trivet.records.messages import Message, Prompt, Reply, ToolCall, ToolResult
-from trivet.text import encodable
+from trivet.text import abridged, encodable
 
 VERBATIM_RESULTS = 10
 # A fold rewrites the verbatim tail at about 11 times the price of reading it from cache. Folding when the old output
@@ -105,5 +105,4 @@ def _gist(call: ToolCall) -> str:
 
 
 def _clip(text: str, limit: int) -> str:
-    kept = text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
-    return encodable(" ".join(kept.split()))
+    return encodable(" ".join(abridged(text, limit, head=1 / 2, gap=" … ").split()))

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import click
 
 from trivet.cli import options, output
 from trivet.errors import SetupError
+
+PIECES_A_WRITE = 200
 
 
 @click.command(short_help="Write a run as JSON Lines or as an ATIF trajectory.")
@@ -46,5 +49,6 @@ def _write(pieces: Iterable[str], file: Path | None) -> None:
         output.write_new(file, pieces)
         output.warn(f"Wrote {file}")
     else:
-        for piece in pieces:
-            output.stdout().write(piece)
+        stdout, rest = output.stdout(), iter(pieces)
+        while batch := list(islice(rest, PIECES_A_WRITE)):
+            stdout.write("".join(batch))

@@ -39,7 +39,8 @@ def find_work(root: Path, name: str | None) -> Path:
 def runs(every: bool, root: Path, as_json: bool) -> None:
     """List the workspace's runs, newest first, with the disk space that each takes."""
     from trivet.log.runs import STORE, no_run_in, place_for, runs_of, size_of
-    from trivet.views.listing import disk, entry_of, row
+    from trivet.views.listing import entry_of, row
+    from trivet.views.wording import disk
 
     folders = runs_of(root)
     entries = [entry_of(folder) for folder in folders[: None if every or as_json else MOST_RUNS]]

@@ -30,10 +30,11 @@ def report(name: str | None, file: Path | None, form: str | None, root: Path) ->
     """Write RUN, by default the workspace's latest, for others to read. Secrets and hidden checks are left out.
 
     The HTML is the page of `trivet ui`, in one file that works offline. The Markdown is a summary for a pull request.
+    Nothing can find a secret in a picture, so look at the HTML's screenshots before you share it.
     """
     from trivet.log.runs import find_run
     from trivet.views.markdown import SIGNATURE, brief_report
-    from trivet.views.page.run import offline_page
+    from trivet.views.page.run import SCREENSHOT, offline_page
 
     folder = find_run(root, name)
     if file and file.is_file():
@@ -41,9 +42,11 @@ def report(name: str | None, file: Path | None, form: str | None, root: Path) ->
             if (start := earlier.read(SIGNED_WITHIN)) and SIGNATURE.encode() not in start:
                 raise SetupError(f"{file} is not a report of trivet's, and was left as it is. Name another file.")
     brief = form == "markdown" if form else not file or file.suffix.lower() in (".md", ".markdown")
-    content = (brief_report if brief else offline_page)(folder).encode()
+    content = (brief_report if brief else offline_page)(folder)
     if file:
-        file.write_bytes(content)
+        file.write_bytes(content.encode())
         output.warn(f"Wrote {file}")
     else:
-        output.stdout().write(content)
+        output.stdout().write(content.encode())
+    if not brief and f'src="{SCREENSHOT}' in content:
+        output.warn("The report holds screenshots, from which no secret is removed. Look at them before you share it.")

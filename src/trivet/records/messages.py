@@ -60,6 +60,15 @@ class ToolCall(Struct, frozen=True):
             return None
         return arguments if isinstance(arguments, dict) else None
 
+    def readable(self) -> str:
+        """Without JSON's escapes, which would hide from a search any quotation mark, accent or line end."""
+        if (arguments := self.parsed()) is None:
+            return self.arguments
+        return "\n".join(
+            f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+            for name, value in arguments.items()
+        )
+
 
 class Piece(Struct, frozen=True, omit_defaults=True):
     """One block of a reply, with the marks that its provider put on it.

@@ -78,7 +78,7 @@ def listing(workspace: Workspace, tree: Tree) -> str:
 
 def files_named_in(text: str, workspace: Workspace) -> dict[str, str]:
     """Small files that the text names. Showing them saves the model a request for each."""
-    files = workspace.checkpoints.files(workspace.sync())
+    files = workspace.checkpoints.files(workspace.sync(quick=True))
     words = dict.fromkeys(word.rstrip(".").removeprefix("./") for word in re.findall(r"[\w./-]+", text))
     shown: dict[str, str] = {}
     for path in (word for word in words if word in files and not (workspace.root / word).is_symlink()):

@@ -81,9 +81,8 @@ class Trials:
 
 def request_to_revise(tool: str, doubts: Mapping[Criterion, str]) -> Prompt:
     shown = (f"{briefs.criteria_text([c])}\n  result: {output[-LONGEST_OUTPUT:]}" for c, output in doubts.items())
-    return Prompt(
-        f"{Template(prompt_text('revise')).substitute(tool=tool)}\n\n{briefs.sections(checks=chr(10).join(shown))}"
-    )
+    request = Template(prompt_text("revise")).substitute(tool=tool)
+    return Prompt("\n\n".join([request, briefs.sections(checks="\n".join(shown))]))
 
 
 def replacements(doubted: Sequence[Criterion], offered: Sequence[Criterion]) -> list[Criterion]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from trivet.apps.moves import LOOKS
@@ -41,15 +42,18 @@ class Sighting:
         return not (self.after_use and names_data) or bool(_AUTHORS_FILE.search(f"{self.asked} {quote}"))
 
     def bears_out(self, quote: str, shortest: int) -> bool:
-        if not any(map(str.isalnum, quote)):
+        if quote not in self._output or not any(map(str.isalnum, quote)):
             return False
-        # A page may be quoted with or without its refs.
-        output = _squeeze(self.raw) + (f"\n{lasting(self.raw)}" if self.tool == "browser" else "")
         alone = re.compile(rf"(?<!\w){re.escape(quote)}(?!\w)")
         if len(quote) < shortest:
             return quote in map(_squeeze, self.raw.splitlines()) and not alone.search(self.own_words)
-        seen = quote in output if len(quote) >= SHORTEST_EMBEDDED_QUOTE else bool(alone.search(output))
+        seen = len(quote) >= SHORTEST_EMBEDDED_QUOTE or bool(alone.search(self._output))
         return seen and quote not in self.own_words
+
+    @cached_property
+    def _output(self) -> str:
+        """A page may be quoted with or without its refs."""
+        return _squeeze(self.raw) + (f"\n{lasting(self.raw)}" if self.tool == "browser" else "")
 
 
 class Evidence:

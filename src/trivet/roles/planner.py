@@ -54,7 +54,7 @@ def make_plan(stage: Stage, baseline: Baseline, wish: str = "") -> Planned:
         _adopt(stage, Plan(submitted.summary, submitted.sprints, submitted.serve.strip() or None, rubric), trials)
 
     if wish:
-        turn = f"plan {sum(isinstance(event, PlanShown) for event in journal) + 1}"
+        turn = f"plan {len(list(journal.only(PlanShown))) + 1}"
         asked = briefs.sections(plan=journal.get(Planned, 1).plan.as_text(), the_user_asks=wish)
         prompt = Prompt(f"{asked}\n\nCall submit_plan with the whole plan, changed as the user asks.")
     else:

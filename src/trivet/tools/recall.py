@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from trivet.log.journal import Journal
 from trivet.records.events import Prompted, Replied, Returned, Spoken, TurnStarted
-from trivet.records.messages import ToolCall
 from trivet.tools.desk import Desk
 from trivet.tools.tool import Output, Refused, Tool
 
@@ -66,12 +65,11 @@ def _memories(journal: Journal, thread: str) -> Iterator[Memory]:
     """Each text of an agent's own threads: "ann~2" follows on from "ann~1". A step is a reply and its results."""
     agent = thread.partition("~")[0]
     step, turn = 0, ""
-    for event in journal:
-        if isinstance(event, Spoken) and event.thread.partition("~")[0] == agent:
-            current = event.thread == thread
-            step += current and isinstance(event, Replied)
-            turn = event.turn if isinstance(event, TurnStarted) else turn
-            yield from (Memory(f"#{step}" if current else turn, turn, *text) for text in _texts(journal, event))
+    for event in journal.spoken(*(name for name in journal.threads if name.partition("~")[0] == agent)):
+        current = event.thread == thread
+        step += current and isinstance(event, Replied)
+        turn = event.turn if isinstance(event, TurnStarted) else turn
+        yield from (Memory(f"#{step}" if current else turn, turn, *text) for text in _texts(journal, event))
 
 
 def _texts(journal: Journal, event: Spoken) -> Iterator[tuple[str, str]]:
@@ -81,14 +79,7 @@ def _texts(journal: Journal, event: Spoken) -> Iterator[tuple[str, str]]:
         case Replied():
             if event.reply.text:
                 yield "you said", event.reply.text
-            yield from ((f"{call.name} call", _as_written(call)) for call in event.reply.calls)
+            yield from ((f"{call.name} call", call.readable()) for call in event.reply.calls)
         case Returned():
             whole = (journal.folder / event.overflow).read_bytes().decode() if event.overflow else event.result.text
             yield f"{event.result.name} result", whole
-
-
-def _as_written(call: ToolCall) -> str:
-    """Without JSON's escapes, which would hide any text that has a quotation mark, an accent or a line end."""
-    if (arguments := call.parsed()) is None:
-        return call.arguments
-    return "\n".join(f"{name}: {value}" for name, value in arguments.items())

@@ -1,4 +1,5 @@
 from trivet.records.events import Asked
+from trivet.text import some
 from trivet.tools.desk import Desk
 from trivet.tools.tool import Output, Refused, Tool
 
@@ -25,5 +26,5 @@ class Rollback(Tool, frozen=True):
         if desk.approvals.attended:
             desk.approvals.require(Asked("write", "Roll back", workspace.diff(now, target)))
         restored, left, _ = workspace.restore(desk.landmarks[name])
-        stuck = f" These have no checkpoint and stay as they are: {', '.join(left)}." if left else ""
-        return Output("", f"Rolled back {', '.join(restored[:20]) or 'only by-products'}.{stuck}")
+        stuck = f" These have no checkpoint and stay as they are: {some(left, 20)}." if left else ""
+        return Output("", f"Rolled back {some(restored, 20) or 'only by-products'}.{stuck}")

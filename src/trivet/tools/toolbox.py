@@ -6,10 +6,12 @@ from typing import Any
 
 from trivet.records.events import Calling, Returned
 from trivet.records.messages import ToolCall, ToolResult
-from trivet.text import encodable
+from trivet.text import abridged, encodable
 from trivet.tools.arguments import parse_arguments
 from trivet.tools.desk import Desk
 from trivet.tools.tool import Form, Output, Refused, Tool, describe
+
+OVERFLOW = "\n[{:,} characters left out; recall finds text in them]\n"
 
 # The calls that end a turn, each with the function that takes it or raises Refused.
 Closers = Mapping[type[Form], Callable[[Any], object]]
@@ -57,16 +59,11 @@ class Toolbox:
         if len(text) > self.desk.output_limit:
             overflow = f"output-{secrets.token_hex(6)}.txt"
             (workspace.journal.folder / overflow).write_bytes(text.encode())
-            text = _head_and_tail(text, self.desk.output_limit)
-        whole = f"{text.removesuffix(chr(10))}\n[{note}]" if text and note else text or note
+            text = abridged(text, self.desk.output_limit, gap=OVERFLOW)
+        quotable = text.removesuffix("\n")
+        whole = f"{quotable}\n[{note}]" if text and note else text or note
         result = ToolResult(call.id, call.name, whole, output.failed, output.images)
-        quotable = len(text.removesuffix("\n"))
         workspace.journal.append(
-            Returned(self.desk.thread, result, quotable, overflow, output.wrote, output.edited_source)
+            Returned(self.desk.thread, result, len(quotable), overflow, output.wrote, output.edited_source)
         )
         return result
-
-
-def _head_and_tail(text: str, limit: int) -> str:
-    head, tail = text[: limit // 3], text[-(2 * limit // 3) :]
-    return f"{head}\n[{len(text) - len(head) - len(tail):,} characters left out; recall finds text in them]\n{tail}"

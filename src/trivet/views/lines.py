@@ -40,9 +40,10 @@ def section(title: str, lines: Iterable[Line]) -> list[Line]:
 
 def visible(text: str) -> str:
     """Spell out whatever could move the cursor, change colours, reorder text or hide it. Line breaks stay."""
-    if text.isprintable():
+    text = text.expandtabs(4)
+    if text.replace("\n", "").isprintable():
         return text
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text.expandtabs(4))
+    return text.translate({ord(c): ascii(c)[1:-1] for c in set(text) if not c.isprintable() and c != "\n"})
 
 
 def one_row(text: str) -> str:

@@ -12,7 +12,7 @@ from trivet.records.events import Ended, Noted, Status, Undone
 from trivet.views.lines import Line
 from trivet.views.result import unfinished
 from trivet.views.summary import TONES
-from trivet.views.wording import moment
+from trivet.views.wording import disk, moment
 
 LONGEST_TASK = 200
 
@@ -65,12 +65,6 @@ def _noted_size(folder: Path, last_event: float) -> int:
     with suppress(OSError):
         note.write_text(f"{last_event} {measured}")
     return measured
-
-
-def disk(size: int) -> str:
-    if size < 999_500:
-        return f"{size / 1e3:.0f} kB"
-    return f"{size / 1e6:.1f} MB" if size < 999_950_000 else f"{size / 1e9:,.1f} GB"
 
 
 def row(entry: Entry) -> Line:

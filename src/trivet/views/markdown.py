@@ -8,6 +8,7 @@ from pathlib import Path
 
 from trivet.log.journal import Journal
 from trivet.log.runs import is_active
+from trivet.text import abridged
 from trivet.views.concealment import Concealer
 from trivet.views.lines import Line, Tone, visible
 from trivet.views.result import Result, result_of
@@ -18,7 +19,7 @@ SIGNATURE = "<!-- trivet report -->"
 MARKS: dict[Tone, str] = {"good": "✅ ", "bad": "❌ ", "warn": "⚠️ ", "open": "⚪ "}
 LEFT_OUT = ("Screenshots", "Next", "What is red")  # of use only beside the workspace
 MOST_ITEMS = 12  # of a section
-HEAD, TAIL = 500, 100  # what stays of a long text, whose end may count what it left out itself
+LONGEST_TEXT = 600
 
 # A word with one of Markdown's signs, or of which GitHub would make a link, a mention, a formula or an emoji.
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|~&@#]|\$(?!\d)|:\S|www\.|GH-\d", re.IGNORECASE)
@@ -67,7 +68,7 @@ def _item(line: Line) -> str:
 
 def _inert(text: str) -> str:
     """One row, which is code from the first word that could act to the last."""
-    words = visible(text if len(text) <= HEAD + TAIL else f"{text[:HEAD]} … {text[-TAIL:]}").split()
+    words = visible(abridged(text, LONGEST_TEXT, head=5 / 6, gap=" … ")).split()
     if active := [index for index, word in enumerate(words) if _ACTIVE.search(word)]:
         span = slice(active[0], active[-1] + 1)
         words[span] = [_code(" ".join(words[span]))]

@@ -9,8 +9,7 @@ from trivet.home import state_home
 from trivet.text import some
 from trivet.views import wording
 from trivet.views.lines import Line
-from trivet.views.listing import disk
-from trivet.views.wording import counted
+from trivet.views.wording import counted, disk
 
 
 class Doomed(Struct, frozen=True):

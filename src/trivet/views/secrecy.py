@@ -35,6 +35,7 @@ T = TypeVar("T")
 
 WITHHELD = "[The content of this file is left out, since it may hold secrets.]\n"
 NO_DIFF = "No file's content is shown: the run's --env-file is gone or has changed, so its secrets cannot be found.\n"
+LONGEST_REMEMBERED = 200
 _FILE_PATCH = re.compile(
     r"(?m)^(?P<head>diff --git (?P<paths>.*)\n(?:(?:index|old|new|deleted|similarity|rename|---|\+\+\+) .*\n)*+)"
     r"(?:@@ .*\n(?:[ +@\\-].*\n?)*+|(?P<binary>GIT binary patch)\n(?:(?!diff --git ).*\n)*+)"
@@ -57,6 +58,7 @@ class Scrubber:
         self.has_lost_secrets = not all(
             _is_unchanged(path, since) or _is_stored(path, root, store, trees) for path, since in readings
         )
+        self._short_text = functools.lru_cache(4096)(self._text)  # names, ids and commands come again and again
         self._redactor = Redactor({root.name, *(path.name for path in root.glob("*"))})
         folders = {root, repository_of(root)}
         found = [path for place in folders for path in place.glob(".env*") if is_secret_name(path.name)]
@@ -86,7 +88,9 @@ class Scrubber:
     def _scrubbed(self, value: object) -> object:
         match value:
             case str():
-                return self._text(value)
+                return self._short_text(value) if len(value) <= LONGEST_REMEMBERED else self._text(value)
+            case None | int() | float():
+                return value
             case tuple() | list():
                 return type(value)(map(self._scrubbed, value))
             case dict():
@@ -97,7 +101,8 @@ class Scrubber:
             case ToolCall():
                 return ToolCall(value.id, self._text(value.name), self._arguments(value.arguments))
             case Struct():
-                return structs.replace(value, **{key: self(each) for key, each in structs.asdict(value).items()})
+                fields = structs.asdict(value).items()
+                return structs.replace(value, **{name: self._scrubbed(each) for name, each in fields})
         return value
 
     def _distinct(self, keys: Collection[object]) -> Iterator[object]:

@@ -4,57 +4,39 @@ import re
 from collections.abc import Iterator
 
 _NAMES = "password|passwd|passphrase|secret|token|(?:api|access|secret|private)[_-]?key|_auth"
-_NAME_HINTS = ("passw", "passphrase", "secret", "token", "key", "_auth")
-_KEY_PREFIXES = (
-    "sk-",
-    "sk_",
-    "rk_",
-    "ghp_",
-    "gho_",
-    "ghu_",
-    "ghs_",
-    "ghr_",
-    "github_pat_",
-    "glpat-",
-    "xox",
-    "hf_",
-    "npm_",
-    "pypi-",
-)
+_KEY_PREFIXES = ("sk[-_]", "rk_", "gh[pousr]_", "github_pat_", "glpat-", "xox", "hf_", "npm_", "pypi-")
 _WORD = r"""[^\s"'`&;,(){}<>\[\]\\]"""
 _VALUE = rf"(?![$%*-]){_WORD}{{6,4096}}+(?![(\[])"  # not a variable, a placeholder, a flag or a call
 
-# Each pattern's group is the secret. A pattern is tried only on text that holds one of its hints, which is far quicker.
-_SHAPES = [
-    (hints, re.compile(pattern))
-    for hints, pattern in (
-        (("://",), r"://[^/\s:@]*+:(?![${])([^/\s]+)@"),
-        (("://",), r"://([\w-]{20,}+)@"),
-        (("authorization",), r"""(?i)authorization["']?[:=] *["']?(?:bearer|basic|token) +([\w.~+/=-]{6,})"""),
-        (
-            ("private key",),
-            r"BEGIN[A-Z ]{1,12}PRIVATE KEY(?: BLOCK)?-----\s*+((?:(?!-----END)[\w\s+/=:,\\-])++)",
-        ),
-        (
-            _KEY_PREFIXES,
-            rf"\b((?:{'|'.join(_KEY_PREFIXES)})(?=[\w-]{{0,80}}\d)[\w-]{{16,}})",
-        ),
-        (("akia", "aiza", "eyj"), r"\b(AKIA[A-Z\d]{16}|AIza[\w-]{35}|(?<!-)eyJ[\w-]{8,}+\.[\w-]++\.[\w-]+)"),
-        # In code, `token=token` names a value and is not one. So a value is quoted, holds a digit, or is a shell's.
-        (_NAME_HINTS, rf"""(?i)(?:{_NAMES})["']? *[:=] *["'](?![$%{{<])([^\s"']{{6,}}+)["']"""),
-        (_NAME_HINTS, rf"(?i)(?:{_NAMES})(?:=|: +)(?={_WORD}{{0,80}}\d)({_VALUE})"),
-        (_NAME_HINTS, rf"(?:(?:{_NAMES.upper()})=|--[a-z-]{{0,20}}(?:{_NAMES})[= ])({_VALUE})"),
-    )
-]
+# Each pattern's group is the secret. Patterns are tried only on text whose lower case holds one of their hints. A hint
+# begins with plain letters, which makes a search for it many times quicker.
+_SHAPES = {
+    ("://",): (r"://[^/\s:@]*+:(?![${])([^/\s]+)@", r"://([\w-]{20,}+)@"),
+    ("authorization",): (r"""(?i)authorization["']?[:=] *["']?(?:bearer|basic|token) +([\w.~+/=-]{6,})""",),
+    ("private key",): (r"BEGIN[A-Z ]{1,12}PRIVATE KEY(?: BLOCK)?-----\s*+((?:(?!-----END)[\w\s+/=:,\\-])++)",),
+    tuple(rf"{prefix}\S{{16}}" for prefix in _KEY_PREFIXES): (
+        rf"\b((?:{'|'.join(_KEY_PREFIXES)})(?=[\w-]{{0,80}}\d)[\w-]{{16,}})",
+    ),
+    ("akia", "aiza", "eyj"): (r"\b(AKIA[A-Z\d]{16}|AIza[\w-]{35}|(?<!-)eyJ[\w-]{8,}+\.[\w-]++\.[\w-]+)",),
+    # In code, `token=token` names a value and is not one. So a value is quoted, holds a digit, or is a shell's.
+    tuple(rf"""{name}["']? *[:=]""" for name in ("pass(?:word|wd|phrase)", "secret", "token", "key", "_auth")): (
+        rf"""(?i)(?:{_NAMES})["']? *[:=] *["'](?![$%{{<])([^\s"']{{6,}}+)["']""",
+        rf"(?i)(?:{_NAMES})(?:=|: +)(?={_WORD}{{0,80}}\d)({_VALUE})",
+        rf"(?:{_NAMES.upper()})=({_VALUE})",
+    ),
+    ("--",): (rf"--[a-z-]{{0,20}}(?:{_NAMES})[= ]({_VALUE})",),
+}
+_COMPILED = [(list(map(re.compile, hints)), list(map(re.compile, patterns))) for hints, patterns in _SHAPES.items()]
 _SECRET_FIELD = re.compile(rf"(?i)(?:{_NAMES}|authorization|cookie)$")
 _FIELD_VALUE = re.compile(r"(?s)(?![$%{<]|\[hidden[\w:]*\]$).{6}")  # not a variable or a placeholder
 
 
 def likely_secrets(text: str) -> Iterator[re.Match[str]]:
     lowered = text.lower()
-    for hints, pattern in _SHAPES:
-        if any(map(lowered.__contains__, hints)):
-            yield from pattern.finditer(text)
+    for hints, patterns in _COMPILED:
+        if any(hint.search(lowered) for hint in hints):
+            for pattern in patterns:
+                yield from pattern.finditer(text)
 
 
 def without_likely_secrets(text: str) -> str:

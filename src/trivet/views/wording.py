@@ -41,6 +41,12 @@ def tokens(number: int) -> str:
     return f"{number / 1e3:.1f}k" if number < 999_950 else f"{number / 1e6:.1f}M"
 
 
+def disk(size: int) -> str:
+    if size < 999_500:
+        return f"{size / 1e3:.0f} kB"
+    return f"{size / 1e6:.1f} MB" if size < 999_950_000 else f"{size / 1e9:,.1f} GB"
+
+
 def tests(counts: Mapping[str, int]) -> str:
     order = ("failed", "passed", "skipped", "xfailed")
     return ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in order if counts.get(outcome)) or "no tests ran"

@@ -10,12 +10,15 @@ from msgspec import structs
 from trivet.log.journal import Journal
 from trivet.log.marks import Mark, marks_of
 from trivet.log.runs import checkpoints_of, is_active
-from trivet.records.events import Ended, Event, Resumed, Returned
+from trivet.records.events import Event, Returned
 from trivet.text import encodable
-from trivet.views.result import Account, Result
+from trivet.views.account import Account
+from trivet.views.result import Result, result_from
 from trivet.views.secrecy import Scrubber
 from trivet.workspace.checkpoints import Checkpoints
 from trivet.workspace.git import GitError
+
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Source:
@@ -27,14 +30,11 @@ class Source:
         self._journal = journal
         self._scrub = Scrubber(journal.folder)
         self._active = is_active(journal.folder)
-        self._ended: Ended | None = None
 
     def events(self) -> Iterator[tuple[int, Event]]:
         """Each with its position, and not yet `clean`."""
         for position, event in self._journal.since(0):
             self.account.add(event)
-            if isinstance(event, Ended | Resumed):
-                self._ended = event if isinstance(event, Ended) else None
             yield position, event
 
     def clean(self, event: Event) -> Event:
@@ -52,11 +52,11 @@ class Source:
         return self._scrub(marks_of(self._journal.folder))
 
     def result(self) -> Result:
-        return self._scrub(self.account.result(active=self._active))
+        return self._scrub(result_from(self.account, active=self._active))
 
     def patch(self) -> str | None:
         """From the checkpoints alone, since the workspace may be gone."""
-        if (ended := self._ended) and ended.start and ended.end:
+        if (ended := self.account.ended) and ended.start and ended.end:
             with suppress(GitError):
                 store, changed = Checkpoints(checkpoints_of(self._journal.folder)), set(ended.changed)
                 changes = store.changes(ended.start, ended.end).items()
@@ -67,4 +67,4 @@ class Source:
 
 def as_json(value: object) -> str:
     """In ASCII, so that no character of it can command a terminal or pass for the end of a line."""
-    return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
+    return _encode(msgspec.to_builtins(value))

@@ -1,7 +1,5 @@
 """Every tool call of a run, with what its author said first and what came back."""
 
-import json
-
 from msgspec import Struct
 
 from trivet.records import events as ev
@@ -66,18 +64,8 @@ def row(call: Call, scrub: Scrubber) -> dict[str, object]:
         "tool": asked.name,
         "subject": subject_of(asked)[:LONGEST_SUBJECT],
         "said": scrub(call.said).strip(),
-        "arguments": _readable(asked),
+        "arguments": asked.readable(),
         "output": scrub(call.output or ""),
     }
     state = "open" if call.output is None else "bad" if call.failed else "good"
     return {"number": call.number, "round": call.round, "state": state, **{k: shown(v) for k, v in texts.items()}}
-
-
-def _readable(call: ToolCall) -> str:
-    """Without JSON's escapes, which a search would trip over."""
-    if (arguments := call.parsed()) is None:
-        return call.arguments
-    return "\n".join(
-        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for name, value in arguments.items()
-    )

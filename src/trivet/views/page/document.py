@@ -15,7 +15,7 @@ from trivet.views.lines import visible
 
 def shown(text: str) -> str:
     """As on a terminal, whatever could hide or reorder text is spelt out."""
-    return "\n".join(map(visible, text.replace("\r\n", "\n").split("\n")))
+    return visible(text.replace("\r\n", "\n"))
 
 
 def environment(*loaders: BaseLoader) -> Environment:

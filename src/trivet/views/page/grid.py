@@ -7,10 +7,11 @@ from msgspec import Struct
 
 from trivet.records.browsing import REPLAY
 from trivet.records.checks import GateResult
+from trivet.views.account import Account
 from trivet.views.outcomes import check_outcomes
 from trivet.views.page.rounds import Round
 from trivet.views.pairing import Failure
-from trivet.views.result import Account, failing_tests
+from trivet.views.result import failing_tests
 
 MOST_TESTS = 100
 START = 0  # the column of the checks as they were before any round

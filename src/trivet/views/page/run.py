@@ -26,6 +26,7 @@ from trivet.views.secrecy import NO_DIFF, Scrubber
 from trivet.workspace.checkpoints import Checkpoints
 
 WHOLE_RUN = 0  # in place of a round's number
+SCREENSHOT = "data:image/png;base64,"
 
 TEMPLATES = environment()
 TEMPLATES.globals.update(
@@ -88,7 +89,7 @@ class RunPage:
         return path.read_bytes() if known and (path := self._folder / name).is_file() else None
 
     def embedded(self, name: str) -> Markup:
-        return Markup(f"data:image/png;base64,{base64.b64encode(self.screenshot(name) or b'').decode()}")
+        return Markup(f"{SCREENSHOT}{base64.b64encode(self.screenshot(name) or b'').decode()}")
 
 
 def offline_page(folder: Path) -> str:

@@ -8,12 +8,13 @@ from trivet.records.checks import GateResult
 from trivet.records.pair_events import Paired, Spoke
 from trivet.records.plan import Criterion, Plan
 from trivet.records.rubric import Rubric
+from trivet.views.account import Account
 from trivet.views.page.calls import Calls
 from trivet.views.page.grid import START, Column, Grid, Moment, moments, tabulate
 from trivet.views.page.rounds import Round, Rounds
 from trivet.views.page.spending import Post, Share, Spending
 from trivet.views.progress import Progress
-from trivet.views.result import Account, Result
+from trivet.views.result import Result, result_from
 
 CHECKING: Post = ("Checks", "trivet")
 PHASES_IN_A_ROUND = {"planner": "Plan", "generator": "Build", "evaluator": "Judge"}
@@ -85,7 +86,7 @@ class Story:
                 self._post = CHECKING
 
     def tell(self, *, active: bool) -> Telling:
-        result, settings = self._account.result(active=active), self._account.settings
+        result, settings = result_from(self._account, active=active), self._account.settings
         rounds = [played.as_it_stands() for played in self.rounds.all.values()]
         table, failures = tabulate(self._columns, rounds, self._account)
         heard = set(self._roles.values())
