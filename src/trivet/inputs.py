@@ -4,8 +4,9 @@ import re
 import sys
 import tomllib
 from collections.abc import Callable
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
@@ -27,7 +28,7 @@ def read_file(path: Path, most: int, cure: str = "Shorten it.") -> bytes:
         return read_stream(stream, most, str(path), cure)
 
 
-def read_stream(stream: IO[bytes], most: int, subject: str, cure: str = "Shorten it.") -> bytes:
+def read_stream(stream: BinaryIO | BufferedIOBase, most: int, subject: str, cure: str = "Shorten it.") -> bytes:
     """Stops just past the limit, since a pipe or a device has no size to ask for and may have no end."""
     content = stream.read(most + 1)
     check_size(len(content), most, subject, cure)

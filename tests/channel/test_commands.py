@@ -77,12 +77,13 @@ def test_wrong_usage_gets_one_line(machine, team, arguments, cause):
     assert "hunter" not in done.stderr
 
 
-def test_endless_input_is_refused_without_reading_it_all(machine):
-    with (
-        Path("/dev/zero").open() as zeros,
-        machine.start("channel", "send", "--as", "ann", "-", stdin=zeros) as process,
-    ):
-        assert "limit of 4 MiB" in process.stderr.read()
+@pytest.mark.parametrize(
+    ("line", "limit"), [("channel send -", "4 MiB"), ("channel hook used", "64 MB"), ("mcp", "64 MB")]
+)
+def test_endless_input_is_refused_without_reading_it_all(machine, line, limit):
+    with Path("/dev/zero").open() as zeros, machine.start(*line.split(), "--as", "ann", stdin=zeros) as process:
+        (refusal,) = process.stderr.readlines()
+        assert limit in refusal
 
 
 def test_the_embedded_store_imports_neither_redis_nor_mcp(machine):

@@ -12,6 +12,7 @@ from trivet.channel import jsonc
 from trivet.channel.registration import replace_file
 from trivet.errors import SetupError
 from trivet.home import state_home
+from trivet.inputs import LARGEST_SETTINGS, read_file
 
 MARK = " channel hook "
 LONGEST_WAIT = 7 * 24 * 3600  # seconds
@@ -75,7 +76,7 @@ def remove_hooks(agent: str, root: Path) -> None:
 
 def _read(path: Path) -> tuple[str, dict[str, list[Any]], str]:
     try:
-        content = path.read_bytes() if path.exists() else b""
+        content = read_file(path, LARGEST_SETTINGS) if path.exists() else b""
         text = content.decode("utf-8-sig") if content.strip() else "{}\n"
         hooks = settings.get("hooks", {}) if isinstance(settings := jsonc.loads(text), dict) else None
         if not isinstance(hooks, dict) or any(isinstance(entries, dict) for entries in hooks.values()):

@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-STRING = r'"(?:[^"\\]|\\.)*"'
+from trivet.inputs import shallow
+
+# What is left open is matched too, or the search would go to the end again from each later opening.
+STRING = r'"(?:[^"\\]|\\.)*+"?'
 COMMENT = r"//[^\r\n]*|/\*.*?\*/"
 TOKEN = re.compile(rf"{STRING}|[][{{}},:]|[^][{{}},:\s]+")
 
@@ -19,7 +22,8 @@ class Member(NamedTuple):
 
 def loads(text: str) -> Any:
     """Raises ValueError, with the line of the mistake."""
-    return json.loads(re.sub(rf"({STRING})|,(?=\s*[]}}])", lambda match: match[1] or " ", _without_comments(text)))
+    plain = re.sub(rf"({STRING})|,(?=\s*[]}}])", lambda match: match[1] or " ", _without_comments(text))
+    return shallow(json.loads, plain)
 
 
 def put(text: str, path: Sequence[str], value: object) -> str:
@@ -66,8 +70,8 @@ def remove(text: str, path: Sequence[str]) -> str:
 
 def _without_comments(text: str) -> str:
     """Every character keeps its offset and its line."""
-    pattern = re.compile(rf"({STRING})|{COMMENT}", re.DOTALL)
-    return pattern.sub(lambda match: match[1] or re.sub(r"[^\r\n]", " ", match[0]), text)
+    pattern = re.compile(rf"({STRING})|{COMMENT}|(/\*.*)", re.DOTALL)
+    return pattern.sub(lambda match: match[1] or match[2] or re.sub(r"[^\r\n]", " ", match[0]), text)
 
 
 def _find(code: str, start: int, key: str) -> Member | None:

@@ -4,7 +4,6 @@ import codecs
 import hashlib
 import os
 import tempfile
-import tomllib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +16,7 @@ from trivet.channel import jsonc
 from trivet.channel.clients import Client
 from trivet.errors import SetupError
 from trivet.home import state_folder, state_home
+from trivet.inputs import LARGEST_SETTINGS, parse_toml, read_file
 
 SERVER = "trivet"
 
@@ -70,7 +70,7 @@ class Registration:
         if self.path.is_symlink() and not self.path.exists():
             raise SetupError(f"{self.path} is a link to nothing. Repair or remove it.")
         try:
-            return self.path.read_bytes() if self.path.exists() else None
+            return read_file(self.path, LARGEST_SETTINGS) if self.path.exists() else None
         except OSError as error:
             raise SetupError(f"cannot read {self.path}: {error.strerror}.") from None
 
@@ -86,12 +86,12 @@ class Registration:
         try:
             text = change(content.decode("utf-8-sig"))
             self._servers(text)
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             raise SetupError(f"{self.path} is left as it was: {error}. Correct it, and try again.") from None
         return text.encode("utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8")
 
     def _servers(self, text: str) -> dict[str, object]:
-        settings = tomllib.loads(text) if self._is_toml else jsonc.loads(text if text.strip() else "{}")
+        settings = parse_toml(text) if self._is_toml else jsonc.loads(text if text.strip() else "{}")
         if not (isinstance(settings, dict) and isinstance(servers := settings.get(self._client.table, {}), dict)):
             raise ValueError(f"it should map {self._client.table!r} to a table of servers")
         return servers

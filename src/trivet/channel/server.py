@@ -1,5 +1,7 @@
 """The channel as an MCP server on stdio."""
 
+import io
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -19,8 +21,10 @@ from trivet.channel.messages import encode
 from trivet.channel.tools import READ_ONLY, TOOLS, Caller, Send, Tool
 from trivet.channel.waking import keep_waking_codex
 from trivet.errors import SetupError
+from trivet.inputs import MB, check_size
 
 RETRY_SECONDS = 5
+LONGEST_REQUEST = 64 * MB  # far above any message, since no id can be read from it to answer to
 # The TypeScript SDK drops a server whose reply passes 10 MiB. A result's copy as text can be twice its size.
 COPIED_BYTES = 3 << 20
 NOT_COPIED = "This result is too large to repeat as text. Read its structured content, or use `trivet channel`."
@@ -28,6 +32,13 @@ INSTRUCTIONS = (
     "You are {name} on a durable log that you share with other agents and people. "
     "The cycle: receive, act, send, acknowledge, and receive again with a wait."
 )
+
+
+class _Requests(io.TextIOWrapper):
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        line = super().readline(LONGEST_REQUEST + 1)
+        check_size(len(line), LONGEST_REQUEST, "A request over MCP", "Send the path of a file.")
+        return line
 
 
 class ChannelServer:
@@ -55,8 +66,12 @@ class ChannelServer:
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
         )
-        async with stdio_server() as (requests, replies):
-            await server.run(requests, replies, server.create_initialization_options())
+        stdin = _Requests(io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False)), "utf-8", "replace")
+        try:
+            async with stdio_server(anyio.wrap_file(stdin)) as (requests, replies):
+                await server.run(requests, replies, server.create_initialization_options())
+        except* SetupError as refusals:
+            raise refusals.exceptions[0] from None
 
     async def _list_tools(self, *_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[self._describe(name, tool) for name, tool in TOOLS.items()])

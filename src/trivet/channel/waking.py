@@ -65,7 +65,7 @@ class Bell:
 def answer_hook(channel: Channel, member: str, payload: bytes, *, idle: bool) -> str | None:
     try:
         conversation = msgspec.json.decode(payload, type=HookInput).session_id
-    except msgspec.DecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise SetupError(f"the hook's input names no conversation: {error}.") from None
     bell = Bell(channel, member)
     if not idle:

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NoReturn
+from typing import IO, NoReturn
 
 from trivet.channel.channel import Channel
 from trivet.channel.messages import MAX_TEXT_BYTES, Message, Page, encode
@@ -50,7 +50,7 @@ def converse(channel: Channel, member: str, after: str | None, report: Callable[
 def _send_lines(channel: Channel, member: str, report: Callable[[str], None]) -> None:
     # Unbuffered: a thread that is blocked in the buffered stdin makes Python abort when it exits.
     with channel, open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as typed:
-        for line in typed:
+        for line in _line_starts(typed):
             text = line.decode(errors="surrogateescape").strip()
             directed = re.fullmatch(r"@(\S+)\s+(.+)", text)
             try:
@@ -58,6 +58,15 @@ def _send_lines(channel: Channel, member: str, report: Callable[[str], None]) ->
                     channel.send(member, directed[2] if directed else text, to=directed[1] if directed else None)
             except SetupError as error:
                 report(str(error))
+
+
+def _line_starts(stream: IO[bytes]) -> Iterator[bytes]:
+    """Of a line that is too long for a message, enough to have it refused."""
+    is_start = True
+    while part := stream.readline(2 * MAX_TEXT_BYTES):
+        if is_start:
+            yield part
+        is_start = part.endswith(b"\n")
 
 
 def next_burst(channel: Channel, member: str, wait: float = math.inf, *, peek: bool = False) -> Page:
