@@ -5,6 +5,7 @@ import threading
 from contextlib import suppress
 
 import pytest
+from msgspec import structs
 
 from trivet.errors import LimitReached, SetupError
 from trivet.lab.attempt import Job
@@ -47,6 +48,14 @@ def test_the_total_cap_holds_and_cuts_no_counted_attempt_short(tmp_path, monkeyp
     assert len(results.outcomes()) == 20 or sum(bills) >= limits.total_cost
     assert len(results.voids()) <= 1
     assert Schedule(results, limits, spend).spent == sum(bills)
+
+
+def test_the_priced_part_of_an_unknown_cost_counts_in_the_next_sitting(tmp_path):
+    def attempt(job, task_folder, folder, stop):
+        return structs.replace(outcome_of(job, folder, None), priced_usd=1.5)
+
+    list(Schedule(Results(tmp_path), Limits(), attempt).play(jobs(2)))
+    assert Schedule(Results(tmp_path), Limits()).spent == 3
 
 
 def test_jobs_run_side_by_side(tmp_path):

@@ -27,7 +27,7 @@ suite_options = options.together(
     click.option("--out", metavar="DIR", type=folder_type, help="Keep the results here. Default: in trivet's state."),
     options.repeatable("--task", "patterns", metavar="PATTERN", help="Only the tasks so named. Repeatable."),
     click.option(
-        "--repeats", type=click.IntRange(1), default=1, metavar="N", help="Attempts at each task. Default: 1."
+        "--repeats", type=click.IntRange(1, 1000), default=1, metavar="N", help="Attempts at each task. Default: 1."
     ),
     click.option(
         "--jobs",

@@ -144,6 +144,7 @@ def _outcome(job: Job, run: Path, folder: Path, grade_of: Callable[[Tree], Grade
         solved=final.solved,
         grade=final.reason,
         usage=result.usage,
+        priced_usd=known_cost(folder),
         seconds=result.seconds,
         run=str(run.relative_to(folder)),
         rounds=tuple(

@@ -12,15 +12,17 @@ from typing import NamedTuple
 from msgspec import structs
 
 from trivet.errors import SetupError
+from trivet.gate.assets import looks_like_asset
 from trivet.gate.detect import detect_checks
 from trivet.lab.grading import Grade, grade, is_test_file
 from trivet.lab.tasks import TASK_FILE, Files, Task, files_of, reference_files, starting_files, write_files, write_task
 from trivet.records.safety import Safety
-from trivet.workspace.checkpoints import Checkpoints, File
+from trivet.workspace.checkpoints import Checkpoints
 from trivet.workspace.git import Git, repository_root, split
 from trivet.workspace.sandbox import Sandbox
 
 NO_PASSING_TEST = "have no test that passes here"
+ONE_SIDED = "do not change both tests and code"
 
 _TRAILER = re.compile(r"(?im)^([\w-]+-(by|id|on): .*|\(cherry picked from commit \w+\))$")
 
@@ -83,13 +85,13 @@ class Miner:
 
     def _files(self, commit: Commit) -> tuple[Files, tuple[str, ...]]:
         changes = self._objects.changes(commit.parent, commit.id)
-        answer: dict[str, File] = {
-            path: file for path, (_, after) in changes.items() if (file := self._objects.content(after))
-        }
+        if not any(map(looks_like_asset, changes)):  # most commits end here, before any file is read
+            raise Unfit(ONE_SIDED)
+        answer = files_of(self._objects, commit.id, changes)
         project = self._objects.files(commit.id)
         tests = {path: file for path, file in answer.items() if is_test_file(path, file.content, project)}
         if not tests or changes.keys() == tests.keys():
-            raise Unfit("do not change both tests and code")
+            raise Unfit(ONE_SIDED)
         parts = {"workspace": files_of(self._objects, commit.parent), "grader": tests, "solution": answer}
         files = {f"{part}/{path}": file for part, held in parts.items() for path, file in held.items()}
         if any({"..", ".git"} & set(PurePosixPath(path.lower()).parts) for path in files):

@@ -3,17 +3,20 @@
 import ast
 import gzip
 import re
+import zlib
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from trivet.errors import SetupError
+from trivet.inputs import MB, check_size, read_stream
 from trivet.lab.tasks import Files, Task, packed
 
 PYTEST = "python -m pytest"
 CANDIDATE = re.compile(r"\bcandidate\b")
 GRADING_SECONDS = 60
+LARGEST_SUITE, LARGEST_PROBLEM = 50 * MB, 2 * MB
 
 
 class Problem(Struct, frozen=True):
@@ -24,8 +27,10 @@ class Problem(Struct, frozen=True):
     test: str
 
     def __post_init__(self) -> None:
-        ast.parse(self.prompt + self.canonical_solution)
-        ast.parse(self.test)
+        code = self.prompt + self.canonical_solution
+        check_size(len(code) + len(self.test), LARGEST_PROBLEM, f"The problem {self.task_id[:80]!r}", "Take it out.")
+        ast.parse(code)
+        _ = self.visible_test
 
     @property
     def name(self) -> str:
@@ -67,9 +72,12 @@ class Problem(Struct, frozen=True):
 
 def read_problems(path: Path) -> list[Problem]:
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as lines:
-            return msgspec.json.Decoder(Problem).decode_lines(lines.read())
-    except (ValueError, SyntaxError, EOFError, gzip.BadGzipFile) as error:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as stream:
+            lines = read_stream(stream, LARGEST_SUITE, f"The content of {path}", "Split it.")
+        return msgspec.json.Decoder(Problem).decode_lines(lines.decode("utf-8-sig"))
+    except (RecursionError, MemoryError):  # the second is how Python's parser says that its stack is full
+        raise SetupError(f"{path} holds a problem that is nested too deeply. Take it out.") from None
+    except (ValueError, SyntaxError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise SetupError(f"{path} is not in the form of HumanEval.jsonl: {error}.") from None
 
 

@@ -59,7 +59,9 @@ def exercise_files(folder: Path) -> Files:
     tests = {
         path for path in project if path in roles.test or path.endswith("_test.go") or path.startswith(TEST_FOLDERS)
     }
-    instructions = "\n".join(files[path].content.decode("utf-8-sig") for path in INSTRUCTIONS if path in files)
+    instructions = "\n".join(
+        files[path].content.decode("utf-8-sig", "replace") for path in INSTRUCTIONS if path in files
+    )
     request = (
         f"Do this in {', '.join(roles.solution)}. Tests that you cannot see will call it by the names given there."
     )

@@ -9,12 +9,14 @@ import msgspec
 from msgspec import Struct
 
 from trivet.errors import SetupError
+from trivet.inputs import MB, read_file
 from trivet.records.checks import Tree
 from trivet.records.messages import Usage
 from trivet.records.settings import Settings
 
 T = TypeVar("T")
 
+LARGEST_RECORD = 20 * MB
 OUTCOME_FILE = "outcome.json"
 VOID_FILE = "void.json"
 
@@ -49,6 +51,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     solved: bool  # the truth, by the hidden tests
     grade: str  # its reason
     usage: Usage
+    priced_usd: float = 0  # the part of the cost that is known, where some model has no price
     seconds: float
     run: str  # the run's folder, from the attempt's
     rounds: tuple[GradedRound, ...] = ()  # those that reached the gate
@@ -95,8 +98,8 @@ class Results:
 
 def load(path: Path, kind: type[T]) -> T:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=kind)
-    except ValueError as error:
+        return msgspec.json.decode(read_file(path, LARGEST_RECORD, "Delete it."), type=kind)
+    except (ValueError, RecursionError) as error:
         raise SetupError(f"{path} is damaged: {error}. Delete it, and run the bench again.") from None
 
 

@@ -47,7 +47,7 @@ class Schedule:
         for folder in results.folder.glob("attempts/*/*/*"):
             if not (folder / OUTCOME_FILE).exists():
                 self._abandon(folder, Void(folder.parent.name, unquote(folder.parents[1].name), "The bench stopped."))
-        self.spent = sum(map(self._cost_of, results.outcomes())) + sum(map(known_cost, results.abandoned.glob("*")))
+        self.spent = sum(map(_cost_of, results.outcomes())) + sum(map(known_cost, results.abandoned.glob("*")))
 
     def play(self, jobs: Sequence[Job]) -> Generator[Outcome | Void]:
         """Raises LimitReached if it stops short. Closing the iterator stops whatever is running."""
@@ -84,7 +84,7 @@ class Schedule:
         folder, is_short = self._folder_of(job), share < job.settings.cost_cap
         given = structs.replace(job, allowance=share) if is_short else job
         outcome = self._attempter(given, self._results.task_folder(job.task), folder, self._stop)
-        if is_short and outcome.status == "failed" and self._cost_of(outcome) >= share:
+        if is_short and outcome.status == "failed" and _cost_of(outcome) >= share:
             raise LimitReached("The bench's money ran out.")
         save(folder / OUTCOME_FILE, outcome)
         return outcome
@@ -101,7 +101,7 @@ class Schedule:
                 waiting.appendleft(job)
                 return None
             return void
-        self.spent += self._cost_of(outcome)
+        self.spent += _cost_of(outcome)
         return outcome
 
     def _abandon(self, folder: Path, void: Void) -> float:
@@ -111,9 +111,9 @@ class Schedule:
         save(folder / VOID_FILE, void)
         return known_cost(folder.rename(self._results.abandoned / secrets.token_hex(4)))
 
-    def _cost_of(self, outcome: Outcome) -> float:
-        cost = outcome.usage.cost_usd
-        return known_cost(self._folder_of(outcome)) if cost is None else cost
+    def _folder_of(self, job: Job) -> Path:
+        return self._results.attempt_folder(job.arm, job.task, job.repeat)
 
-    def _folder_of(self, it: Job | Outcome) -> Path:
-        return self._results.attempt_folder(it.arm, it.task, it.repeat)
+
+def _cost_of(outcome: Outcome) -> float:
+    return outcome.usage.cost_usd or outcome.priced_usd

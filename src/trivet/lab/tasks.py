@@ -2,8 +2,7 @@
 
 import os
 import stat
-import tomllib
-from collections.abc import Mapping
+from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -11,15 +10,18 @@ import msgspec
 import tomlkit
 from msgspec import Meta, Struct, structs
 
+from trivet import inputs
 from trivet.errors import SetupError
 from trivet.records.checks import Tree
 from trivet.records.safety import Safety
 from trivet.workspace.checkpoints import PLAIN, Checkpoints, File
 from trivet.workspace.files import read_file
 from trivet.workspace.sandbox.origin import link_installed
-from trivet.workspace.scan import NEVER_COVERED
+from trivet.workspace.scan import DEEPEST_FOLDER, NEVER_COVERED
 
 TASK_FILE = "task.toml"
+LARGEST_TASK_FILE = 20 * inputs.MB  # it may name every test of a project
+LARGEST_FOLDER = 500 * inputs.MB  # it is held in memory
 
 Files = dict[str, File]  # by relative path
 Text = Annotated[str, Meta(pattern=r"\S")]
@@ -44,7 +46,7 @@ def safety_for(task: Task, safety: Safety) -> Safety:
 def read_task(folder: Path) -> Task:
     path = folder / TASK_FILE
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = inputs.parse_toml(inputs.read_file(path, LARGEST_TASK_FILE).decode("utf-8-sig"))
         if isinstance(table.get("check"), str):
             table["check"] = [table["check"]]
         return msgspec.convert(table, Task)
@@ -85,26 +87,31 @@ def overlaid(below: Files, above: Files) -> Files:
 
 def read_files(folder: Path) -> Files:
     """Leaves out caches, and any .git, which could hold the answer."""
-    files = {}
-    for parent, folders, names in os.walk(folder):
-        folders[:] = set(folders) - NEVER_COVERED
-        for path in (Path(parent, name) for name in {*folders, *names} - NEVER_COVERED):
-            if path.is_symlink() or path.is_file():
-                files[str(path.relative_to(folder))] = read_file(path)
-    return files
+    found = dict(_entries_below(folder)) if folder.is_dir() else {}
+    size = sum(entry.stat(follow_symlinks=False).st_size for entry in found.values())
+    inputs.check_size(size, LARGEST_FOLDER, str(folder), "Take its largest files out.")
+    return {name: read_file(Path(entry)) for name, entry in found.items()}
 
 
-def files_of(checkpoints: Checkpoints, tree: Tree) -> Files:
-    return dict(checkpoints.contents(checkpoints.files(tree)))
+def files_of(checkpoints: Checkpoints, tree: Tree, only: Container[str] | None = None) -> Files:
+    sizes = (row.split(maxsplit=4)[3] for row in checkpoints.git("ls-tree", "-rl", tree).splitlines())
+    size = sum(int(size) for size in sizes if size.isdigit())
+    inputs.check_size(size, LARGEST_FOLDER, "The project", "The lab cannot hold it.")
+    entries = {path: entry for path, entry in checkpoints.files(tree).items() if only is None or path in only}
+    return dict(checkpoints.contents(entries))
 
 
 def write_files(folder: Path, files: Files) -> None:
     folder.mkdir(parents=True, exist_ok=True)
+    folder, made = folder.resolve(), set[str]()
     for name, file in files.items():
-        path = folder / name
-        if Path(os.path.realpath(path)) != folder.resolve() / name:
+        _check_depth(name)
+        path, parent = folder / name, name.rpartition("/")[0]
+        if path.is_symlink() or (parent not in made and Path(os.path.realpath(path)) != path):
             raise SetupError(f"{name!r} leads through a link, or out of its folder.")
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if parent not in made:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            made.add(parent)
         if stat.S_ISLNK(file.mode):
             path.symlink_to(os.fsdecode(file.content))
         else:
@@ -117,6 +124,20 @@ def lay_out(root: Path, files: Files, safety: Safety) -> None:
     write_files(root, files)
     if safety.copy_of:
         link_installed(Path(safety.copy_of), root)
+
+
+def _entries_below(folder: Path | os.DirEntry[str], above: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    _check_depth(above)
+    for entry in [entry for entry in os.scandir(folder) if entry.name not in NEVER_COVERED]:
+        if entry.is_symlink() or entry.is_file():
+            yield above + entry.name, entry
+        elif entry.is_dir():
+            yield from _entries_below(entry, f"{above}{entry.name}/")
+
+
+def _check_depth(path: str) -> None:
+    if path.count("/") > DEEPEST_FOLDER:
+        raise SetupError(f"A task's folder {path[:80]!r}... is over {DEEPEST_FOLDER} levels deep. Take it out.")
 
 
 def _parents(path: str) -> list[str]:

@@ -7,8 +7,11 @@ import msgspec
 from msgspec import Struct
 
 from trivet.errors import SetupError
+from trivet.inputs import MB, read_document
 from trivet.models.model import DEFAULT_WINDOW, ModelError, Request
 from trivet.records.messages import ModelOptions, Reply, ToolCall, Usage
+
+LARGEST_SCRIPT = 20 * MB
 
 
 class Step(Struct, forbid_unknown_fields=True):
@@ -23,12 +26,11 @@ class MockModel:
     def __init__(self, path: Path, options: ModelOptions) -> None:
         self.window = options.window or DEFAULT_WINDOW
         self._path = path
-        decode = msgspec.json.decode if path.suffix == ".json" else msgspec.toml.decode
         try:
-            self._script = decode(path.read_text("utf-8-sig"), type=dict[str, list[Step]])
+            self._script = read_document(path, dict[str, list[Step]], LARGEST_SCRIPT)
         except OSError as error:
             raise SetupError(f"Cannot read the mock's script {path}: {error.strerror}.") from None
-        except (msgspec.DecodeError, UnicodeError) as error:
+        except ValueError as error:
             raise SetupError(
                 f"{path} is not a mock's script: {error}. Each reply is a table such as [[generator]], "
                 "with `text`, or `tool` and `arguments`."

@@ -85,7 +85,7 @@ def rounds_of(run: Path) -> list[StoredRound]:
                 history.add(event)
             elif isinstance(event, Gated) and (stored := _round(journal, started, history, event)):
                 rounds[event.number] = stored
-    return [stored for stored in rounds.values() if checkpoints.changes(stored.case.start, stored.case.gate.tree)]
+    return [stored for stored in rounds.values() if stored.case.start != stored.case.gate.tree]
 
 
 def _round(journal: Journal, started: Started, history: History, gated: Gated) -> StoredRound | None:

@@ -4,6 +4,7 @@ import io
 import re
 import stat
 import zipfile
+import zlib
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 from typing import Annotated, TypeVar
@@ -12,6 +13,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from trivet.errors import SetupError
+from trivet.inputs import MB, check_size
 from trivet.lab.attempt import Job
 from trivet.lab.results import Outcome
 from trivet.lab.tasks import TASK_FILE, Files, read_files, write_files
@@ -21,13 +23,13 @@ from trivet.workspace.checkpoints import Checkpoints
 
 T = TypeVar("T")
 
-LARGEST_BYTES = 200_000_000  # encoded twice, this still fits in one of Redis's strings
+LARGEST_BYTES = 200 * MB  # encoded twice, this still fits in one of Redis's strings
 VERSION = version("trivet")
 TASK_PARTS = ("workspace", "grader", "solution")
 # Of the checkpoints, only objects travel. Git's other files, such as its config, can name commands to run.
 OF_A_RUN = re.compile(
     r"state/workspaces/\w+/"
-    rf"(runs/\w+(?!/{SCRATCH}/)(/\w[\w.-]*)+|checkpoints\.git/objects/(\w\w/\w+|pack/pack-\w+\.(pack|idx)))"
+    rf"(runs/\w+(?!/{SCRATCH}/)(/\w[\w.-]*){{1,20}}|checkpoints\.git/objects/(\w\w/\w+|pack/pack-\w+\.(pack|idx)))"
 )
 
 
@@ -64,16 +66,18 @@ def pack_task(folder: Path) -> Files:
 def unpack_task(files: Files, folder: Path) -> None:
     if stray := next((path for path, file in files.items() if not _is_of_a_task(path, file.mode)), None):
         raise SetupError(f"{stray!r} has no place in a task's folder.")
+    _require_small(sum(len(file.content) for file in files.values()))
     write_files(folder, files)
 
 
 def pack_state(folder: Path) -> bytes:
+    named = ((str(path.relative_to(folder)), path) for path in folder.glob("state/workspaces/**/*"))
+    paths = {name: path for name, path in named if OF_A_RUN.fullmatch(name) and path.is_file()}
+    _require_small(sum(path.stat().st_size for path in paths.values()))
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for path in folder.glob("state/workspaces/**/*"):
-            if OF_A_RUN.fullmatch(name := str(path.relative_to(folder))) and path.is_file():
-                archive.write(path, name)
-        _require_small(sum(member.file_size for member in archive.infolist()))
+        for name, path in paths.items():
+            archive.write(path, name)
     return buffer.getvalue()
 
 
@@ -86,7 +90,7 @@ def unpack_state(state: bytes, folder: Path) -> None:
                 place.mkdir(parents=True)
                 Checkpoints(place / STORE)
             archive.extractall(folder, members)
-    except zipfile.BadZipFile as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise SetupError(f"The run came back damaged: {error}.") from None
 
 
@@ -99,7 +103,4 @@ def _is_of_a_task(path: str, mode: int) -> bool:
 
 
 def _require_small(size: int) -> None:
-    if size > LARGEST_BYTES:
-        raise SetupError(
-            f"{size // 10**6} MB is too much to send: the limit is {LARGEST_BYTES // 10**6} MB. Drop --url."
-        )
+    check_size(size, LARGEST_BYTES, "What is to go through Redis", "Drop --url.")
