@@ -187,6 +187,24 @@ def test_commit_holds_the_work_and_none_of_the_users(shop):
     assert shop.git("status", "--porcelain") == "MM shop.py\nA  staged\n?? meanwhile\n?? untracked\n"
 
 
+@pytest.mark.parametrize(
+    "setup",
+    ["update-index --split-index", "sparse-checkout set --sparse-index tests", "update-index --skip-worktree far/file"],
+)
+def test_a_commit_reads_no_file_that_the_index_knows_and_keeps_its_form(shop, setup):
+    shop.commit({"far/file": "x", "idle.log": "x", ".gitattributes": "*.log filter=loud\n"})
+    os.utime(shop.root / "idle.log", (1, 1))
+    shop.git("update-index", "--refresh")
+    shop.git(*setup.split())
+    shop.git("config", "filter.loud.clean", f"tee '{shop.home}/read'")
+    flags = shop.git("ls-files", "-t")
+    shop.server.script("generator", MEND, finish())
+    ended(shop.run("--commit"), "passed")
+    assert not (shop.home / "read").exists()
+    assert shop.git("show", "--format=", "--name-only").split() == ["shop.py"]
+    assert (shop.git("ls-files", "-t"), shop.git("status", "--porcelain")) == (flags, "")
+
+
 def test_a_commit_stores_each_kind_of_file_as_git_add_would(shop):
     shop.git("config", "filter.upper.clean", "tr a-z A-Z")
     attributes = "*.crlf text\n*.up filter=upper\n*.id ident\n"

@@ -1,7 +1,9 @@
 """Commits the agents' work to the user's repository, and none of the user's own."""
 
+import contextlib
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,6 +16,8 @@ from trivet.workspace.merge import merge
 
 HOOK_SETTINGS = re.compile(r"(^|/)(\.husky/|\.pre-commit-config\.|\.?lefthook|\.lintstagedrc|lint-staged\.config)")
 REWRITING_ATTRIBUTES = ("filter", "ident", "working-tree-encoding")
+
+_INDEX_ROW = re.compile(r"(\d+) (\w+) \d\t([^\0]+)")
 
 
 def commit_work(ledger: Ledger, start: Tree, end: Tree, message: str) -> str:
@@ -32,12 +36,11 @@ def commit_work(ledger: Ledger, start: Tree, end: Tree, message: str) -> str:
                 f"it changes {path}, which git would run as a hook. Read that change, then commit it yourself"
             )
     with tempfile.TemporaryDirectory(dir=ledger.journal.folder) as scratch:
-        drafting = Git(repository, {"GIT_INDEX_FILE": f"{scratch}/index"})
-        if git.ask("rev-parse", "--verify", "--quiet", "HEAD"):
-            drafting("read-tree", "HEAD")
-        head, index = _index_of(drafting), _index_of(git)
+        drafting = _index_at_head(git, git_folder, Path(scratch, "index"))
+        names = {path: (ledger.root / path).relative_to(repository).as_posix() for path in ledger.work(start, end)}
+        head, index = (_entries_in(each, set(names.values())) for each in (drafting, git))
         work = _Work(ledger, git, Path(scratch))
-        work.take(start, end, tracked=index | head)
+        work.take(names, ledger.checkpoints.changes(start, end), tracked=index | head)
         drafted, staged = work.added_to(head), work.added_to(index)
         drafting("update-index", "-z", "--index-info", stdin=drafted)
         drafting("commit", "--quiet", "--cleanup=whitespace", "--file=-", stdin=message.encode(errors="replace"))
@@ -47,9 +50,19 @@ def commit_work(ledger: Ledger, start: Tree, end: Tree, message: str) -> str:
     return git("rev-parse", "HEAD").decode().strip()
 
 
-def _index_of(git: Git) -> dict[str, Entry]:
-    rows = (row.split("\t", 1) for row in split(git("ls-files", "--stage", "-z")))
-    return {name: Entry(int(head[:6], 8), head.split()[1]) for head, name in rows}
+def _index_at_head(git: Git, git_folder: Path, index: Path) -> Git:
+    """Git with an index of its own. It starts from the user's, whose times spare `git commit` reading every file."""
+    drafting = Git(git.folder, {"GIT_INDEX_FILE": str(index)})
+    if git.ask("rev-parse", "--verify", "--quiet", "HEAD"):
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copy2(git_folder / "index", index)
+        drafting("read-tree", "--reset", "--no-recurse-submodules", "HEAD")
+    return drafting
+
+
+def _entries_in(git: Git, names: set[str]) -> dict[str, Entry]:
+    rows = _INDEX_ROW.finditer(os.fsdecode(git("ls-files", "--stage", "-z")))
+    return {row[3]: Entry(int(row[1], 8), row[2]) for row in rows if row[3] in names}
 
 
 class _Work:
@@ -62,11 +75,10 @@ class _Work:
         self._real_permissions = git.enabled("core.fileMode", default=True)
         self._real_links = git.enabled("core.symlinks", default=True)
 
-    def take(self, start: Tree, end: Tree, tracked: Mapping[str, Entry]) -> None:
+    def take(self, names: Mapping[str, str], changes: Mapping[str, Change], tracked: Mapping[str, Entry]) -> None:
+        """`names` leads from each path of the work to its name in the repository."""
         ledger = self._ledger
-        changes, work = ledger.checkpoints.changes(start, end), ledger.work(start, end)
-        names = {path: (ledger.root / path).relative_to(self._git.folder).as_posix() for path in work}
-        self._ignored = {names[path] for path in ledger.folder.scanner.ignored(work)}
+        self._ignored = {names[path] for path in ledger.folder.scanner.ignored(names)}
         names = {path: name for path, name in names.items() if name in tracked or name not in self._ignored}
         for path in names:
             if any((ledger.root / parent / ".git").exists() for parent in Path(path).parents[:-1]):
