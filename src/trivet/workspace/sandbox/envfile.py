@@ -2,11 +2,12 @@
 
 import io
 import os
+from collections import ChainMap
 from collections.abc import Iterable
 from pathlib import Path
 
-from dotenv import dotenv_values
 from dotenv.parser import parse_stream
+from dotenv.variables import parse_variables
 
 from trivet.errors import SetupError
 from trivet.workspace.sandbox.secrets import passwords_in
@@ -23,11 +24,18 @@ def read_given(path: Path) -> dict[str, str]:
         raise SetupError(f"Cannot read --env-file {path}: {error.strerror}.") from None
     if len(text) > _LARGEST or "\0" in text:
         raise SetupError(f"--env-file {path} must be UTF-8 text of at most {_LARGEST:,} characters.")
+    given: dict[str, str] = {}
+    known, room = ChainMap(given, os.environ), _LARGEST
     for binding in parse_stream(io.StringIO(text)):
         if binding.error or (binding.key and not (binding.key.isidentifier() and binding.key.isascii())):
             blank_lines = len(binding.original.string) - len(binding.original.string.lstrip("\n"))
             raise SetupError(f"Line {binding.original.line + blank_lines} of --env-file {path} is not NAME=value.")
-    return {name: value for name, value in dotenv_values(stream=io.StringIO(text)).items() if value is not None}
+        if binding.key and binding.value is not None:
+            parts = [atom.resolve(known) for atom in parse_variables(binding.value)]
+            if (room := room - sum(map(len, parts))) < 0:
+                raise SetupError(f"--env-file {path} passes {_LARGEST:,} characters once each ${{NAME}} is filled in.")
+            given[binding.key] = "".join(parts)
+    return given
 
 
 def read_found(path: Path) -> dict[str, str]:
