@@ -5,7 +5,6 @@ other work on the machine changes them little. The larger workspace needs 3 GB i
 """
 
 import subprocess
-import time
 from statistics import mean
 
 from overhead import FIX, PROJECT_TOOLS, TRIVET, commands, environment, fresh_project, install, play, timed, trivet
@@ -28,19 +27,25 @@ def long_turn(steps):
 
 
 def fill(folder, files):
-    """A repository of small files, 50 to a folder. The folder `changed` has one in a hundred."""
+    """A repository of small files, 50 to a folder, packed as a clone is. The folder `changed` has one in a hundred."""
+    history = ["commit refs/heads/main\ncommitter bench <bench@example.com> 0 +0000\ndata 0\n"]
     for number in range(files):
         top = "changed" if number < files // 100 else f"part{number // 2500}"
-        path = folder / f"project/{top}/folder{number // FILES_A_FOLDER}/file{number}.txt"
-        if number % FILES_A_FOLDER == 0:
-            path.parent.mkdir(parents=True)
-        path.write_text(f"file {number}\n" * 20)
+        text = f"file {number}\n" * 20
+        path = f"{top}/folder{number // FILES_A_FOLDER}/file{number}.txt"
+        history.append(f"M 644 inline {path}\ndata {len(text)}\n{text}\n")
     with (folder / "project/pyproject.toml").open("a") as project:
         project.write('testpaths = ["test_calc.py"]\n')  # so that the check itself does not grow
-    settings = "git config user.name bench && git config user.email bench@example.com && git config gc.auto 0"
-    setup = f"git init -q && {settings} && git add . && git commit -qm start"
-    subprocess.run(setup, shell=True, cwd=folder / "project", env=environment(folder / "home"), check=True)
-    time.sleep(2)  # files younger than this are read twice
+    setup = [
+        "git init -q -b main && git config user.name bench && git config user.email bench@example.com",
+        "git fast-import --quiet --depth=0 && git reset -q --hard",
+        "sleep 2",  # git and trivet both read a younger file twice
+        "git add . && git commit -qm start",
+    ]
+    variables, script = environment(folder / "home"), " && ".join(setup)
+    subprocess.run(
+        script, shell=True, cwd=folder / "project", env=variables, input="".join(history).encode(), check=True
+    )
 
 
 def large_workspace(files):

@@ -1,11 +1,13 @@
 """A store that cannot be used says so, however early git dies. So does a folder too large to store."""
 
+import os
+import random
 import shutil
 
 import pytest
 
 from trivet.errors import SetupError
-from trivet.workspace.checkpoints import EMPTY_TREE, PLAIN, Checkpoints, File
+from trivet.workspace.checkpoints import EMPTY_FOLDER, EMPTY_TREE, PLAIN, Checkpoints, File
 from trivet.workspace.folder import Folder
 from trivet.workspace.git import GitError
 
@@ -20,6 +22,15 @@ def test_a_folder_past_a_limit_is_refused_at_the_start_but_not_later(tmp_path, m
     with pytest.raises(SetupError, match=r"too much to checkpoint.*\.gitignore"):
         folder.first_snapshot()
     assert set(store.files(folder.snapshot())) == set("abc")
+
+
+def test_a_listing_is_the_same_whatever_was_listed_before(tmp_path):
+    rng, store, tree = random.Random(0), Checkpoints(tmp_path / "store"), EMPTY_TREE
+    names = ["a", "a/b", "a-b", "a0", "a/b/c", "é", "tab\tand\nline", os.fsdecode(b"\xe9"), "\U0001f600"]
+    for _ in range(25):
+        edits = [None, EMPTY_FOLDER, File(rng.randbytes(1), PLAIN)]
+        tree = store.derive(tree, {name: rng.choice(edits) for name in rng.sample(names, 3)})
+        assert list(store.files(tree).items()) == list(Checkpoints(store.folder).files(tree).items())
 
 
 def test_a_broken_store_is_named_and_not_taken_for_a_closed_pipe(tmp_path, monkeypatch):

@@ -24,6 +24,10 @@ EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 OPAQUE_MODE = 0o160000  # git's mode for a name with no content behind it
 PLAIN, EXECUTABLE, LINK = 0o100644, 0o100755, 0o120000
 
+_MODES = {f"{mode:o}": mode for mode in (PLAIN, EXECUTABLE, LINK, OPAQUE_MODE)}
+_ROW = re.compile(r"(\d+) \w+ (\w+)\t([^\0]+)")
+_NEEDS_ESCAPE = re.compile(rb'["\\\n]')
+
 
 class Entry(NamedTuple):
     mode: int
@@ -51,9 +55,12 @@ class File(NamedTuple):
     mode: int  # as in st_mode; the content of a link is its target
 
     @property
+    def git_mode(self) -> int:
+        return LINK if stat.S_ISLNK(self.mode) else EXECUTABLE if self.mode & stat.S_IXUSR else PLAIN
+
+    @property
     def entry(self) -> Entry:
-        mode = LINK if stat.S_ISLNK(self.mode) else EXECUTABLE if self.mode & stat.S_IXUSR else PLAIN
-        return Entry(mode, hashlib.sha1(b"blob %d\0" % len(self.content) + self.content).hexdigest())
+        return Entry(self.git_mode, hashlib.sha1(b"blob %d\0" % len(self.content) + self.content).hexdigest())
 
     @property
     def binary(self) -> bool:
@@ -89,12 +96,25 @@ class Checkpoints:
                     Path(scratch, "store").rename(folder)
         require_known_format(folder)
         self.git = Git(folder, {**ISOLATED, "GIT_DIR": str(folder)})
+        self._listed: tuple[Tree, dict[str, Entry]] | None = None
         self.files = functools.lru_cache(maxsize=3)(self._files)
         self.changes = functools.lru_cache(maxsize=16)(self._changes)
 
     def _files(self, tree: Tree) -> Mapping[str, Entry]:
-        rows = split(self.git("ls-tree", "-r", "-z", tree))
-        return {path: Entry(int(head[:6], 8), head[-40:]) for head, path in (row.split("\t", 1) for row in rows)}
+        """In git's order. Trees differ little, so each listing is made from the last, and shares its entries."""
+        if self._listed:
+            last, files = self._listed
+            changes = self.changes(last, tree)
+            files = files | {path: after for path, (_, after) in changes.items() if after}
+            for path in [path for path, (_, after) in changes.items() if not after]:
+                del files[path]
+            if any(not before for before, _ in changes.values()):
+                files = {path: files[path] for path in sorted(files, key=os.fsencode)}
+        else:
+            rows = _ROW.finditer(os.fsdecode(self.git("ls-tree", "-r", "-z", tree)))
+            files = {row[3]: Entry(_MODES[row[1]], row[2]) for row in rows}
+        self._listed = tree, files
+        return files
 
     def _changes(self, old: Tree, new: Tree) -> Mapping[str, Change]:
         fields = split(self.git("diff-tree", "-r", "-z", "--no-renames", old, new)) if old != new else []
@@ -174,9 +194,9 @@ def _entry(mode: str, object_id: str) -> Entry | None:
 
 
 def _instruction(path: str, edit: Edit) -> bytes:
-    quoted = b'"%s"' % re.sub(rb'["\\\n]', lambda match: b"\\%03o" % match[0][0], os.fsencode(path))
+    quoted = b'"%s"' % _NEEDS_ESCAPE.sub(lambda match: b"\\%03o" % match[0][0], os.fsencode(path))
     if edit is None:
         return b"D %s\n" % quoted
     if isinstance(edit, Entry):
         return b"M %o %s %s\n" % (edit.mode, edit.id.encode(), quoted)
-    return b"M %o inline %s\ndata %d\n%s\n" % (edit.entry.mode, quoted, len(edit.content), edit.content)
+    return b"M %o inline %s\ndata %d\n%s\n" % (edit.git_mode, quoted, len(edit.content), edit.content)

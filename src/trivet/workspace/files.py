@@ -1,5 +1,6 @@
 """Writing a file so that a failure leaves its old bytes."""
 
+import io
 import os
 import secrets
 import stat
@@ -8,9 +9,12 @@ from pathlib import Path
 from trivet.workspace.checkpoints import File
 
 
-def read_file(path: Path) -> File:
-    mode = path.lstat().st_mode
-    return File(os.fsencode(path.readlink()) if stat.S_ISLNK(mode) else path.read_bytes(), mode)
+def read_file(path: Path | str) -> File:
+    mode = os.lstat(path).st_mode
+    if stat.S_ISLNK(mode):
+        return File(os.fsencode(Path(path).readlink()), mode)
+    with io.FileIO(path) as stream:  # half the cost of pathlib's way, which counts in a first checkpoint
+        return File(stream.readall(), mode)
 
 
 def write_file(path: Path, file: File) -> None:

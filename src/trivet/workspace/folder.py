@@ -1,6 +1,8 @@
 """Carries files between the user's folder and the checkpoints."""
 
 import contextlib
+import functools
+import itertools
 import os
 import shutil
 import stat
@@ -13,18 +15,19 @@ import msgspec
 from trivet.records.checks import Tree
 from trivet.workspace.checkpoints import EMPTY_FOLDER, EMPTY_TREE, PLAIN, Checkpoints, Edit, Entry, File
 from trivet.workspace.files import read_file, write_file
-from trivet.workspace.scan import CACHES, LARGEST_FILE, Scanner, Stamp, stamp_of
+from trivet.workspace.scan import CACHES, LARGEST_FILE, Listing, Scan, Scanner, Stamp, stamp_of
+from trivet.workspace.watch import Watcher
 
 # A file system's clock is coarse, so a file this young could change again and keep its stamp.
 SETTLED_NANOSECONDS = 2_000_000_000
+WORTH_WATCHING = 2000  # files; a look at all of fewer costs about as much as starting a command
 
 
-class _Seen(msgspec.Struct):
+class _Seen(msgspec.Struct, forbid_unknown_fields=True):
     """The folder at the last snapshot. Kept between runs, so that a large tree is read only once."""
 
     tree: Tree = EMPTY_TREE
-    stamps: dict[str, Stamp] = {}
-    folders: dict[str, Entry] = {}
+    scan: Scan = msgspec.field(default_factory=Scan)
     unsettled: dict[str, Entry] = {}
     private: set[str] = set()  # git keeps no permissions, and a restored key must not become readable to all
 
@@ -33,54 +36,81 @@ class Folder:
     def __init__(self, root: Path, checkpoints: Checkpoints) -> None:
         self.root = root
         self.scanner = Scanner(root, checkpoints.folder)
+        # Files that the last snapshot found changed though no event had said so, with the time of each change.
+        self.unannounced: dict[str, int] = {}
+        # Inodes that an agent's process has mapped. Only its first write changes the stamp, so they never settle.
+        self.mapped: set[int] = set()
+        self._watcher = Watcher(root)
         self._checkpoints = checkpoints
         self._memory = checkpoints.folder / "seen"
+
+    @functools.cached_property
+    def _seen(self) -> _Seen:
         try:
-            self._seen = msgspec.msgpack.decode(self._memory.read_bytes(), type=_Seen)
+            return msgspec.msgpack.decode(self._memory.read_bytes(), type=_Seen)
         except (FileNotFoundError, msgspec.DecodeError):
-            self._seen = _Seen()
+            return _Seen()
 
     def remember(self) -> None:
-        with contextlib.suppress(OSError, UnicodeEncodeError):  # it only saves time
+        with contextlib.suppress(OSError, UnicodeEncodeError, OverflowError):  # it only saves time
             write_file(self._memory, File(msgspec.msgpack.encode(self._seen), PLAIN))
 
     def first_snapshot(self) -> Tree:
         """Limits hold only as a run starts. Later, a refusal would leave the user unable to undo."""
-        return self._store(time.time_ns(), *self.scanner.scan(limited=True))
+        return self._look(quick=False, limited=True)
 
-    def snapshot(self, only: str | None = None) -> Tree:
-        """Checkpoint the folder as it stands, or just the file `only` where the last snapshot has it too."""
-        return self._store(time.time_ns(), *(self._restamp(only) or self.scanner.scan()))
+    def snapshot(self, only: str | None = None, *, quick: bool = False) -> Tree:
+        """Checkpoint the folder as it stands, or just the file `only` where the last snapshot has it too.
 
-    def _store(self, began: int, stamps: dict[str, Stamp], folders: dict[str, Entry]) -> Tree:
-        seen = self._seen
-        if stamps == seen.stamps and folders == seen.folders and not seen.unsettled:
+        A `quick` one passes over the folders in which the system has told of no change.
+        """
+        began = time.time_ns()
+        if only and (scan := self._restamp(only)):
+            self._watcher.catch_up()
+            return self._store(began, scan)
+        files = itertools.accumulate(len(listing.files) for listing in self._seen.scan.listings.values())
+        if quick and any(count >= WORTH_WATCHING for count in files):
+            self._watcher.start()
+        return self._look(quick=quick, limited=False)
+
+    def _look(self, *, quick: bool, limited: bool) -> Tree:
+        began = time.time_ns()
+        with self._watcher.looking(trusted=quick):
+            return self._store(began, self.scanner.scan(self._seen.scan, self._watcher.vouches_for, limited=limited))
+
+    def _store(self, began: int, scan: Scan) -> Tree:
+        seen, self.unannounced = self._seen, {}
+        if scan == seen.scan and not seen.unsettled:
             return seen.tree
         # Updated only once the tree is stored: after a failure, no stamp stands for content that was not saved.
-        now = _Seen(seen.tree, stamps, folders, {}, seen.private)
+        now = _Seen(seen.tree, scan, {}, seen.private)
         now.tree = self._checkpoints.store(seen.tree, self._edits(now, began))
         self._seen = now
         return now.tree
 
-    def _restamp(self, path: str | None) -> tuple[dict[str, Stamp], dict[str, Entry]] | None:
+    def _restamp(self, path: str) -> Scan | None:
+        scan, folder = self._seen.scan, path.rpartition("/")[0]
         with contextlib.suppress(OSError):
-            if path in self._seen.stamps and path and (stamp := stamp_of((self.root / path).lstat())):
-                return {**self._seen.stamps, path: stamp}, self._seen.folders
+            if scan.stamp(path) and (stamp := stamp_of((self.root / path).lstat())):
+                old = scan.listings[folder]
+                new = Listing({**old.files, path: stamp}, old.folders, old.has_hard_links or stamp.links > 1)
+                return Scan({**scan.listings, folder: new}, scan.marks)
         return None
 
     def _edits(self, now: _Seen, began: int) -> Iterator[tuple[str, Edit]]:
         seen = self._seen
-        for path in (seen.stamps.keys() - now.stamps.keys()) | (seen.folders.keys() - now.folders.keys()):
-            yield path, None
-        yield from now.folders.items() - seen.folders.items()
-        for path, stamp in now.stamps.items():
-            if stamp == seen.stamps.get(path) and path not in seen.unsettled:
-                continue
-            mode, _, _, _, changed_at = stamp
+        yield from ((path, None) for path, _, stamp in seen.scan.differing_from(now.scan) if not stamp)
+        yield from ((path, None) for path in seen.scan.marks.keys() - now.scan.marks.keys())
+        yield from now.scan.marks.items() - seen.scan.marks.items()
+        unsettled = ((path, now.scan.stamp(path), seen.scan.stamp(path)) for path in seen.unsettled)
+        doubtful = ((path, new, None) for path, new, old in unsettled if new and new == old)
+        for path, stamp, old in itertools.chain(now.scan.differing_from(seen.scan), doubtful):
             edit = self._read(path, stamp)
-            if not mode & (stat.S_IRWXG | stat.S_IRWXO):
+            if not stamp.mode & (stat.S_IRWXG | stat.S_IRWXO):
                 now.private.add(path)
-            young = changed_at > began - SETTLED_NANOSECONDS
+            if old and old.inode == stamp.inode and self._watcher.kept_silent_on(path):
+                self.unannounced[path] = stamp.changed_at
+            young = stamp.changed_at > began - SETTLED_NANOSECONDS or stamp.inode in self.mapped
             if edit and (young or path in seen.unsettled):
                 entry = edit.entry if isinstance(edit, File) else edit
                 if young:
@@ -90,15 +120,14 @@ class Folder:
             yield path, edit
 
     def _read(self, path: str, stamp: Stamp) -> Edit:
-        _, size, _, written_at, _ = stamp
         try:
-            if size <= LARGEST_FILE:
-                return read_file(self.root / path)
+            if stamp.size <= LARGEST_FILE:
+                return read_file(f"{self.root}/{path}")
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
         except PermissionError:
             pass
-        return Entry.opaque_for(f"{size} bytes written at {written_at}")
+        return Entry.opaque_for(f"{stamp.size} bytes written at {stamp.written_at}")
 
     def written_at(self, path: str) -> float:
         """0 for a file that is gone. A change of permissions does not count, and nor does a date set in the future."""

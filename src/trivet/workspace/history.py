@@ -1,5 +1,6 @@
 """Who changed the workspace, and what it would hold had no agent touched it."""
 
+import bisect
 import itertools
 from collections.abc import Collection
 
@@ -8,6 +9,8 @@ from trivet.records.events import Author, Checkpoint
 from trivet.workspace.checkpoints import Change, Checkpoints, Edit, Entry
 from trivet.workspace.merge import merge
 
+TICK_NANOSECONDS = 10_000_000  # the clock that dates files is up to this far behind
+
 
 class History:
     def __init__(self, checkpoints: Checkpoints) -> None:
@@ -15,10 +18,22 @@ class History:
         self._entries: list[Checkpoint] = []
         self._first_seen: dict[Tree, int] = {}
         self._replayed: dict[tuple[Tree, Collection[Author]], tuple[int, Tree]] = {}
+        self._looks: list[tuple[int, Author]] = []  # the time up to which changes were each author's
 
     def add(self, checkpoint: Checkpoint) -> None:
         self._first_seen.setdefault(checkpoint.tree, len(self._entries))
         self._entries.append(checkpoint)
+
+    def looked(self, began: int, author: Author) -> None:
+        """Note that the changes up to this time were the author's. No write by an agent may pass for the user's."""
+        until = began - TICK_NANOSECONDS if author == "user" else began
+        if not self._looks or until > self._looks[-1][0]:
+            self._looks.append((until, author))
+
+    def author_at(self, time: int) -> Author | None:
+        """Whose a change that a look missed would have been. None if there has been no look since."""
+        position = bisect.bisect_left(self._looks, time, key=lambda look: look[0])
+        return self._looks[position][1] if position < len(self._looks) else None
 
     @property
     def first(self) -> Tree | None:

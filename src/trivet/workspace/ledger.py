@@ -1,5 +1,6 @@
 """Checkpoints the folder, and journals whose each change is."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -67,20 +68,26 @@ class Ledger:
         done = [path for path in self.checkpoints.changes(last, now) if self.folder.written_at(path) <= end]
         return Checkpoint(self._only(done, last, now), acting.by), lent
 
-    def sync(self, only: str | None = None) -> Tree:
-        """Checkpoint the folder as it stands. Whatever changed since the last action is the user's."""
-        tree = self.folder.snapshot(only) if self.history.last else self.folder.first_snapshot()
-        return tree if tree == self.history.last else self._record(tree, self._between_actions())
+    def sync(self, only: str | None = None, *, quick: bool = False) -> Tree:
+        """Checkpoint the folder as it stands. Whatever changed since the last action is the user's.
+
+        Nothing may be judged, restored or committed on a `quick` look, which can leave a change to a later one.
+        """
+        if not self.history.last:
+            return self._record(self.folder.first_snapshot(), self._between_actions())
+        began, tree = time.time_ns(), self.folder.snapshot(only, quick=quick)
+        return self._credit(tree, self._between_actions(), began, closing=False)
 
     @contextmanager
     def acting(self, author: Author, only: str | None = None) -> Iterator[Tree]:
         """Changes made inside are the author's. `only` promises that just one file will change."""
-        before = self.sync(only)
+        quick = author != "harness"  # the harness acts only to restore
+        before = self.sync(only, quick=quick)
         self.journal.append(Acting(author))
         try:
             yield before
         finally:
-            self._record(self.folder.snapshot(only), author)
+            self._close_action(author, only, quick=quick)
 
     def with_user_changes(self, tree: Tree) -> Tree:
         """An earlier checkpoint, with what the user has saved since."""
@@ -140,13 +147,13 @@ class Ledger:
             self._take_back(before)
 
     @contextmanager
-    def blaming(self, author: Callable[[], Author]) -> Iterator[None]:
+    def blaming(self, author: Callable[[], Author], *, quick: bool = False) -> Iterator[None]:
         """Inside, `author` says whose the changes between actions are."""
         outer, self._between_actions = self._between_actions, author
         try:
             yield
         finally:
-            self.sync()
+            self.sync(quick=quick)
             self._between_actions = outer
 
     def _take_back(self, tree: Tree) -> None:
@@ -179,7 +186,31 @@ class Ledger:
         try:
             return self.folder.put_back(current, tree)
         finally:
-            self._record(self.folder.snapshot(), "harness")
+            self._close_action("harness")
+
+    def _close_action(self, author: Author, only: str | None = None, *, quick: bool = False) -> None:
+        began = time.time_ns()
+        self._credit(self.folder.snapshot(only, quick=quick), author, began, closing=True)
+
+    def _credit(self, tree: Tree, author: Author, began: int, *, closing: bool) -> Tree:
+        """Journal a snapshot as the author's, but for changes that date from another's time and were missed then."""
+        last = self.history.last
+        assert last
+        missed: dict[Author, list[str]] = {}
+        for path, changed_at in self.folder.unannounced.items():
+            owner = self.history.author_at(changed_at) or author
+            if owner != author and path in self.checkpoints.changes(tree, last):
+                missed.setdefault(owner, []).append(path)
+        self.history.looked(began, author)
+        own, others = tree, []
+        for owner, paths in missed.items():
+            others.append((own, owner))
+            own = self._only(paths, own, last)
+        if closing or own != last:  # this one first, since after a kill any checkpoint ends the action
+            self._record(own, author)
+        for theirs, owner in reversed(others):
+            self._record(theirs, owner)
+        return tree
 
     def _only(self, paths: Iterable[str], start: Tree, end: Tree) -> Tree:
         """`start`, with these paths as they are in `end`."""

@@ -4,9 +4,12 @@ import contextlib
 import itertools
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Final
+
+from msgspec import Struct
 
 from trivet.errors import SetupError
 from trivet.workspace.checkpoints import EMPTY_FOLDER, UNCOVERED_FOLDER, Entry
@@ -23,14 +26,45 @@ LONGEST_FOLDER: Final = os.pathconf("/", "PC_PATH_MAX") - 512  # bytes; the rest
 BULKY_ENTRIES: Final = 1000
 BULKY_BYTES: Final = 50_000_000
 
-# Mode, size, inode, and the times of the last write and change. Nothing can set the last of these back.
-Stamp = tuple[int, int, int, int, int]
+
+class Stamp(Struct, array_like=True, gc=False):
+    mode: int
+    size: int
+    inode: int
+    links: int
+    written_at: int
+    changed_at: int  # nothing can set this back
+
+
+class Listing(Struct, array_like=True):
+    """What lies directly in one folder, by its path from the root."""
+
+    files: dict[str, Stamp] = {}
+    folders: list[str] = []
+    has_hard_links: bool = False
+
+
+class Scan(Struct):
+    listings: dict[str, Listing] = {}
+    marks: dict[str, Entry] = {}  # for the folders that have no covered content
+
+    def stamp(self, path: str) -> Stamp | None:
+        listing = self.listings.get(path.rpartition("/")[0])
+        return listing.files.get(path) if listing else None
+
+    def differing_from(self, other: "Scan") -> Iterator[tuple[str, Stamp, Stamp | None]]:
+        """Each file whose stamp is not the same in `other`, with its stamps here and there."""
+        for folder, listing in self.listings.items():
+            if listing is not (theirs := other.listings.get(folder)):
+                for path, stamp in listing.files.items():
+                    if stamp != (their_stamp := theirs.files.get(path) if theirs else None):
+                        yield path, stamp, their_stamp
 
 
 def stamp_of(status: os.stat_result) -> Stamp | None:
-    if not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
+    if not (stat.S_ISREG(mode := status.st_mode) or stat.S_ISLNK(mode)):
         return None
-    return status.st_mode, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+    return Stamp(mode, status.st_size, status.st_ino, status.st_nlink, status.st_mtime_ns, status.st_ctime_ns)
 
 
 class Scanner:
@@ -67,32 +101,37 @@ class Scanner:
         matched = self._git.ask("check-ignore", "--no-index", "-z", "--stdin", stdin=asked)
         return {path.removeprefix("./") for path in split(matched)}
 
-    def scan(self, *, limited: bool = False) -> tuple[dict[str, Stamp], dict[str, Entry]]:
-        """The covered files, and the folders that have no covered content."""
-        files: dict[str, Stamp] = {}
-        folders: dict[str, Entry] = {}
-        level = [""]
+    def scan(self, last: Scan, is_unchanged: Callable[[str], bool], *, limited: bool = False) -> Scan:
+        """A listing that is as in `last` is the same object, so that comparing the two scans costs little."""
+        found, level = Scan(), [""]
+        room = MOST_FILES if limited else sys.maxsize
         while level:
             below: list[str] = []
             for folder in level:
-                before = len(files) + len(below)
-                try:
-                    self._list(folder, files, below)
-                except (FileNotFoundError, NotADirectoryError):
-                    continue
-                except PermissionError:
-                    folders[folder] = UNCOVERED_FOLDER
-                if len(files) + len(below) == before:
-                    folders.setdefault(folder, EMPTY_FOLDER)
-                if limited and len(files) > MOST_FILES:
-                    raise self._too_large(f"{MOST_FILES:,} files")
+                listing = last.listings.get(folder)
+                # A write through another of a file's names shows only in that name's folder.
+                if not (is_unchanged(folder) and listing and not listing.has_hard_links):
+                    try:
+                        listing = listing if (fresh := self._list(folder, room)) == listing else fresh
+                    except (FileNotFoundError, NotADirectoryError):
+                        continue
+                    except PermissionError:
+                        found.marks[folder] = UNCOVERED_FOLDER
+                        continue
+                assert listing
+                found.listings[folder] = listing
+                if not (listing.files or listing.folders):
+                    found.marks[folder] = EMPTY_FOLDER
+                below += listing.folders
+                room -= len(listing.files)
             self._decide([folder for folder in below if folder not in self._covered])
-            folders.update({folder: UNCOVERED_FOLDER for folder in below if not self._covered[folder]})
+            found.marks.update({folder: UNCOVERED_FOLDER for folder in below if not self._covered[folder]})
             level = [folder for folder in below if self._covered[folder]]
-        folders.pop("", None)
-        if limited and sum(size for _, size, *_ in files.values() if size <= LARGEST_FILE) > MOST_BYTES:
+        found.marks.pop("", None)
+        sizes = (stamp.size for listing in found.listings.values() for stamp in listing.files.values())
+        if limited and sum(size for size in sizes if size <= LARGEST_FILE) > MOST_BYTES:
             raise self._too_large(f"{MOST_BYTES // 10**9} GB")
-        return files, folders
+        return found
 
     def _too_large(self, limit: str) -> SetupError:
         return SetupError(
@@ -100,23 +139,28 @@ class Scanner:
             "Work in a smaller folder with -C, or list the folders of bulky data in .gitignore."
         )
 
-    def _list(self, folder: str, files: dict[str, Stamp], folders: list[str]) -> None:
+    def _list(self, folder: str, room: int) -> Listing:
         prefix = f"{folder}/" if folder else ""
+        files, folders = {}, []
         descriptor = os.open(f"{self.root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
         try:
-            for entry in os.scandir(descriptor):
-                if entry.name in NEVER_COVERED:
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    folders.append(prefix + entry.name)
-                    continue
-                try:
-                    if stamp := stamp_of(entry.stat(follow_symlinks=False)):
-                        files[prefix + entry.name] = stamp
-                except FileNotFoundError:
-                    continue
+            with os.scandir(descriptor) as entries:
+                for entry in entries:
+                    if entry.name in NEVER_COVERED:
+                        continue
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(prefix + entry.name)
+                        continue
+                    try:
+                        if stamp := stamp_of(entry.stat(follow_symlinks=False)):
+                            files[prefix + entry.name] = stamp
+                    except FileNotFoundError:
+                        continue
+                    if len(files) > room:
+                        raise self._too_large(f"{MOST_FILES:,} files")
         finally:
             os.close(descriptor)
+        return Listing(files, folders, any(stamp.links > 1 for stamp in files.values()))
 
     def _decide(self, folders: list[str]) -> None:
         ignored = self.ignored(folders)

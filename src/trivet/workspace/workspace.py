@@ -1,6 +1,6 @@
 """The user's folder, with the sandbox in which commands see it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from trivet.records.events import Author
 from trivet.workspace.checkpoints import EMPTY_FOLDER
 from trivet.workspace.ledger import Ledger
 from trivet.workspace.sandbox import Layer, Sandbox, Shell
+from trivet.workspace.sandbox.secrets import is_private_name
 from trivet.workspace.scan import CACHES
 from trivet.workspace.view import View
 
@@ -20,9 +21,9 @@ class Workspace(Ledger):
         self.sandbox = sandbox
         self.hidden = hidden  # files of hidden checks: concealed in every view that does not reveal them
 
-    def is_off_limits(self, path: Path) -> bool:
+    def is_off_limits(self, path: Path, named: Callable[[str], bool] = is_private_name) -> bool:
         """Whether no model may see the file's content."""
-        return self.sandbox.is_secret(path) or any(path.is_relative_to(hidden) for hidden in self.hidden)
+        return self.sandbox.is_secret(path, named) or any(path.is_relative_to(hidden) for hidden in self.hidden)
 
     def diff(self, start: Tree, end: Tree) -> str:
         """The work between two trees, fit for a model to read."""
@@ -76,7 +77,7 @@ class Workspace(Ledger):
 
     @contextmanager
     def _in_place(self, owner: Author, shell: Shell) -> Iterator[View]:
-        opened = self.sync()
+        opened = self.sync(quick=True)
 
         @contextmanager
         def acting() -> Iterator[None]:
@@ -87,6 +88,7 @@ class Workspace(Ledger):
                     yield
                 finally:
                     shell.pause()
+                    self.folder.mapped |= shell.mapped_inodes()
 
         def written() -> set[str]:
             self.sync()
@@ -94,3 +96,4 @@ class Workspace(Ledger):
 
         with self.blaming(lambda: owner if owner == "gate" or shell.stirred() else "user"):
             yield View(shell, acting, written, self.root.joinpath)
+        self.folder.mapped.clear()

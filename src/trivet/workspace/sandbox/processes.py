@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -100,6 +101,15 @@ class Pause:
         return bool(self._activity) and (
             self._observe() != self._activity or any(status not in asleep for status, _ in self._activity.values())
         )
+
+    def mapped_inodes(self) -> set[int]:
+        """Of the files that these processes could write through memory. Only Linux tells."""
+        inodes: set[int] = set()
+        for process in self._activity:
+            with suppress(OSError):
+                rows = map(bytes.split, Path(f"/proc/{process.pid}/maps").read_bytes().split(b"\n")[:-1])
+                inodes.update(int(row[4]) for row in rows if row[1].endswith(b"s"))
+        return inodes
 
     def lift(self) -> None:
         for process in self._stopped:

@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from trivet.workspace.sandbox.home import tool_settings
 from trivet.workspace.sandbox.layer import Layer
 from trivet.workspace.sandbox.origin import other_versions
 from trivet.workspace.sandbox.seatbelt import Seatbelt
-from trivet.workspace.sandbox.secrets import Redactor
+from trivet.workspace.sandbox.secrets import Redactor, is_private_name
 from trivet.workspace.sandbox.services import Services, parse_services
 from trivet.workspace.sandbox.shell import Shell
 from trivet.workspace.sandbox.survey import Survey, repository_of, survey
@@ -70,8 +70,8 @@ class Sandbox:
     def redact(self, text: str) -> str:
         return self._redactor.redact(text)
 
-    def is_secret(self, path: Path) -> bool:
-        return self._boundary.is_secret(path)
+    def is_secret(self, path: Path, named: Callable[[str], bool] = is_private_name) -> bool:
+        return self._boundary.is_secret(path, named)
 
     def cure(self, output: str) -> str | None:
         """If a failed command's output shows a refusal by the sandbox: what was refused, and the flags to allow it."""

@@ -90,6 +90,9 @@ class Shell:
             self._pause.lift()
         self._pause = None
 
+    def mapped_inodes(self) -> set[int]:
+        return self._pause.mapped_inodes() if self._pause else set()
+
     def stirred(self) -> bool:
         """Whether any process has run since `pause`."""
         return self._pause is not None and self._pause.was_broken()
