@@ -91,6 +91,37 @@ def test_ollama_is_given_the_window_that_the_loop_plans_for(rig, wanted, window)
 
 
 @pytest.mark.parametrize("rig", ["ollama"], indirect=True)
+def test_a_modelfiles_window_is_kept_unless_the_user_sets_one(rig):
+    rig.server.pages["/api/show"] = rig.server.pages["/api/show"] | {"parameters": "top_k   20\nnum_ctx   8192"}
+    assert (rig.load().window, rig.load(window=9000).window) == (8192, 9000)
+
+
+@pytest.mark.parametrize("rig", ["ollama"], indirect=True)
+@pytest.mark.parametrize("name", ["glm:cloud", "gpt-oss:120b-cloud"])
+def test_a_cloud_model_has_its_whole_window_and_is_never_picked_unasked(rig, name):
+    rig.server.pages["/api/tags"] = {"models": [{"model": name}, *rig.server.pages["/api/tags"]["models"]]}
+    assert pick_model() == rig.spec
+    assert load_model(f"ollama:{name}").window == 40_960
+
+
+@pytest.mark.parametrize("rig", ["openai-chat"], indirect=True)
+@pytest.mark.parametrize(
+    ("cards", "window"),
+    [
+        ([{"id": "other", "max_model_len": 1000}, {"id": "gpt-4o", "max_model_len": 8192}], 8192),
+        ([{"id": "any.gguf", "meta": {"n_ctx": 4096, "n_ctx_train": 40_960}}], 4096),
+        ([{"id": "gpt-4o", "max_input_tokens": 16385.0}], 16_385),
+        ([{"id": "a", "context_length": 1000}, {"id": "b", "context_length": 1000}], 128_000),
+        ([{"id": "gpt-4o", "max_model_len": None, "meta": None, "context_length": "long"}], 128_000),
+        ([{"meta": "odd"}], 128_000),
+    ],
+)
+def test_the_window_that_a_server_lists_counts_unless_the_user_sets_one(rig, cards, window):
+    rig.server.pages["/v1/models"] = {"data": cards}
+    assert (rig.load().window, rig.load(window=9000).window) == (window, 9000)
+
+
+@pytest.mark.parametrize("rig", ["ollama"], indirect=True)
 def test_an_ollama_model_without_tools_is_not_picked_and_names_text_tools(rig):
     rig.server.pages["/api/show"] = {"model_info": {}, "capabilities": ["completion"]}
     with pytest.raises(SetupError, match="ollama pull"):

@@ -13,7 +13,6 @@ from models.rig import DIALECTS, READ, SCHEMA, SYSTEM
 from models.strict.server import Fail, Say, sse
 from msgspec.structs import replace
 
-from trivet.models.chat import output_limit_field
 from trivet.models.model import ModelError
 from trivet.records.messages import Image, Price, Prompt, Reply, ToolCall
 
@@ -238,7 +237,9 @@ def test_a_repeated_call_id_is_made_unique(rig):
         rig.ask(Say(calls=[READ, ("read", '{"path": "b.py"}')], call_id="same"))
         rig.answer()
     rig.ask(Say("Done."))
-    assert len({call.id for message in rig.history if isinstance(message, Reply) for call in message.calls}) == 4
+    ids = {call.id for message in rig.history if isinstance(message, Reply) for call in message.calls}
+    assert len(ids) == 4
+    assert all(len(made) == 9 and made.isalnum() for made in ids - {"same"})  # Mistral's rule
     assert rig.last.all("call") == [("read", {"path": "a.py"}), ("read", {"path": "b.py"})] * 2
 
 
@@ -306,12 +307,14 @@ def test_calls_without_an_index_are_told_apart_and_keep_their_signatures(rig, mo
 
 
 @pytest.mark.parametrize("rig", ["openai-chat"], indirect=True)
-def test_once_a_model_has_thought_every_call_carries_the_field(rig):
+def test_once_a_model_has_thought_every_reply_carries_the_field(rig):
     for thought in ("Hm.", ""):
         rig.ask(Say(calls=[READ], thought=thought))
         rig.answer()
+    rig.ask(Say("Nearly."))
+    rig.history.append(Prompt("Go on."))
     rig.ask(Say("Done."))
-    assert [message["reasoning_content"] for message in rig.last.body["messages"][2::2]] == ["Hm.", ""]
+    assert [message["reasoning_content"] for message in rig.last.body["messages"][2::2]] == ["Hm.", "", ""]
 
 
 @pytest.mark.parametrize("rig", ["openai-chat"], indirect=True)
@@ -324,6 +327,18 @@ def test_openrouters_signed_thinking_goes_back_whole(rig, monkeypatch):
     rig.resume()
     rig.ask(Say())
     assert rig.last.body["messages"][2]["reasoning_details"] == [text | {"text": "Hm.", "signature": "abc"}, sealed]
+
+
+@pytest.mark.parametrize("rig", ["openai-chat"], indirect=True)
+def test_litellms_signed_thinking_goes_back_whole(rig, monkeypatch):
+    text, sealed = {"type": "thinking", "index": 0}, {"type": "redacted_thinking", "data": "xyz"}
+    fragments = [text | {"thinking": "H"}, text | {"thinking": "m."}, text | {"thinking": "", "signature": "s"}, sealed]
+    streaming(rig, monkeypatch, *({"thinking_blocks": [fragment]} for fragment in fragments), {"content": "Yes."})
+    rig.ask(Say())
+    rig.history.append(Prompt("Go on."))
+    rig.resume()
+    rig.ask(Say())
+    assert rig.last.body["messages"][2]["thinking_blocks"] == [text | {"thinking": "Hm.", "signature": "s"}, sealed]
 
 
 @pytest.mark.parametrize("rig", ["openai-chat"], indirect=True)
@@ -363,25 +378,10 @@ def test_a_priced_model_is_never_free_because_its_server_reports_no_usage(rig, m
     assert 4000 < used.cost_usd < 8000
 
 
-@pytest.mark.parametrize(
-    ("url", "model", "field"),
-    [
-        ("https://api.openai.com/v1", "gpt-4o", "max_completion_tokens"),
-        ("https://shop.openai.azure.com/v1", "ours", "max_completion_tokens"),
-        ("https://gateway.example/v1", "gpt-5", "max_completion_tokens"),
-        ("https://shop.services.ai.azure.com/v1", "Mistral-Large-3", "max_tokens"),
-        ("https://openrouter.ai/api/v1", "openai/gpt-5", "max_tokens"),
-        ("https://api.deepseek.com", "deepseek-chat", "max_tokens"),
-        ("http://localhost:11434/v1", "gpt-oss", "max_tokens"),
-    ],
-)
-def test_the_output_limit_has_the_name_that_the_server_reads(url, model, field):
-    assert output_limit_field(url, model) == field
-
-
 @pytest.mark.parametrize("rig", ["openai-chat"], indirect=True)
-def test_mistrals_word_for_a_full_window_is_a_cut_off_reply(rig):
-    assert rig.ask(Say("The answer is", reason="model_length")).stop == "length"
+@pytest.mark.parametrize("reason", ["model_length", "repetition"], ids=["Mistral", "vLLM"])
+def test_other_words_for_a_cut_off_reply_are_known(rig, reason):
+    assert rig.ask(Say("The answer is", reason=reason)).stop == "length"
 
 
 @pytest.mark.parametrize("seed", range(3))

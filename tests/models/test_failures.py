@@ -25,6 +25,11 @@ def test_retry_after_is_honoured_in_seconds_and_as_a_date(rig, slept):
     assert all("429" in reason for _, reason in rig.waits)
 
 
+def test_a_wait_in_milliseconds_is_honoured(rig, slept):
+    rig.ask(Fail(429, headers={"retry-after-ms": "2500"}), Say("Done."))
+    assert slept == [2.5]
+
+
 def test_a_wait_past_the_deadline_is_not_begun(rig, slept):
     with pytest.raises(LimitReached, match="7200 s"):
         rig.ask(Fail(429, headers={"retry-after": "7200"}))
@@ -93,7 +98,8 @@ def test_a_refusal_is_reported_and_not_taken_for_a_reply(rig, reason):
     ("rig", "reason"),
     [
         ("gemini", "MALFORMED_FUNCTION_CALL"),
-        *[("openai-chat", reason) for reason in ("error", "aborted", "insufficient_system_resource", "network_error")],
+        *[("openai-chat", reason) for reason in ("error", "abort", "aborted", "network_error")],
+        ("openai-chat", "insufficient_system_resource"),
     ],
     indirect=["rig"],
 )
@@ -171,22 +177,6 @@ def test_a_server_that_goes_away_is_an_outage(rig):
     with pytest.raises(ModelError) as raised:
         rig.ask(Say("On the connection that is still open", ending="reset"))
     assert (type(raised.value), len(rig.waits)) == (ModelError, 3)
-
-
-@pytest.mark.parametrize("rig", ["openai-chat"], indirect=True)
-@pytest.mark.parametrize(
-    "error",
-    [
-        {"code": 400, "message": "request exceeds the available context size", "type": "exceed_context_size_error"},
-        {"code": 400, "message": "This model's maximum context length is 9 tokens.", "type": "BadRequestError"},
-    ],
-    ids=["llama.cpp", "vLLM"],
-)
-def test_a_local_servers_overflow_is_told_apart(rig, monkeypatch, error):
-    monkeypatch.setattr(rig.server.dialect, "OVERFLOW", {"error": error})
-    rig.server.window = 1
-    with pytest.raises(ContextOverflow):
-        rig.ask()
 
 
 @pytest.mark.parametrize("rig", ["openai-chat"], indirect=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from trivet.errors import SetupError
 from trivet.models.model import Model
-from trivet.models.providers import NO_KEY, PROBE_SECONDS, PROVIDERS, Endpoint, Provider
+from trivet.models.providers import PROVIDERS, Endpoint, Provider
 from trivet.records.messages import ModelOptions
 
 DEFAULT_OPTIONS = ModelOptions()
@@ -80,13 +80,10 @@ def _only_model_served(provider: Provider) -> str:
     if provider.url == provider.default_url:
         raise SetupError(f"{provider.name} is for other servers. Set {provider.url_variable}. {ask}")
 
-    import openai
+    from trivet.models.chat_listing import listed_windows
 
-    try:
-        with openai.OpenAI(base_url=provider.url, api_key=provider.key or NO_KEY, max_retries=0) as client:
-            names = [model.id for model in client.models.list(timeout=PROBE_SECONDS).data]
-    except Exception:  # the SDK does not check the answer's shape, so a web page fails in any way
-        raise SetupError(f"The server at {provider.url_variable} does not list its models. {ask}") from None
+    if not (names := list(listed_windows(provider.url, provider.key))):
+        raise SetupError(f"The server at {provider.url_variable} does not list its models. {ask}")
     if len(names) != 1:
         raise SetupError(f"The server at {provider.url_variable} has {len(names)} models. {ask}")
     return names[0]

@@ -1,10 +1,9 @@
 """Chat Completions servers, through OpenAI's SDK alone, which loads in a third of the time that pydantic-ai takes."""
 
-import re
 from functools import cache, partial
+from http import HTTPStatus
 from itertools import chain
 from typing import Any
-from urllib.parse import urlsplit
 
 import genai_prices
 import httpx2
@@ -14,10 +13,12 @@ from msgspec.structs import replace
 from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletion, ChatCompletionChunk, ChatCompletionFunctionToolParam
 
+from trivet.models.chat_listing import served_window
 from trivet.models.chat_messages import in_turns, to_messages, to_reply
+from trivet.models.chat_quirks import Quirk, quirks_in
 from trivet.models.failures import CONNECT_SECONDS, SILENCE, Failure, Kind, require_whole, retry_after, words_of
 from trivet.models.history import Converter
-from trivet.models.model import Request, ToolSpec
+from trivet.models.model import DEFAULT_WINDOW, Request, ToolSpec
 from trivet.models.prices import Tariff
 from trivet.models.providers import NO_KEY, Endpoint
 from trivet.records.messages import Reply, Usage
@@ -30,57 +31,76 @@ _KINDS = {
     "model_not_found": Kind.NOT_FOUND,
     "insufficient_quota": Kind.NO_CREDIT,
     "billing_hard_limit_reached": Kind.NO_CREDIT,
+    "budget_exceeded": Kind.NO_CREDIT,
     "credit_balance_exhausted": Kind.NO_CREDIT,
     "organization_spend_limit_exceeded": Kind.NO_CREDIT,
     "organization_usage_limit_exceeded": Kind.NO_CREDIT,
     "project_spend_limit_exceeded": Kind.NO_CREDIT,
     "rate_limit_exceeded": Kind.RATE_LIMIT,
     "rate_limit_error": Kind.RATE_LIMIT,
+    "tool_use_failed": Kind.OUTAGE,  # Groq checks a call against its schema, and the next may pass
 }
-# OpenRouter, vLLM, Groq and Ollama have no code for it.
-_OVERFLOW_WORDS = ("maximum context length", "reduce the length of the messages", "exceeded max context length")
-_CUT_OFF = ("length", "model_length", "model_context_window_exceeded")
-_NEW_LIMIT_HOSTS = (".openai.com", ".azure.com", ".githubcopilot.com")
-_NEW_LIMIT_MODELS = re.compile(r"o\d|gpt-[5-9]")  # behind a gateway that passes requests on unchanged
+_CUT_OFF = ("length", "model_length", "model_context_window_exceeded", "repetition")
 
 
 class ChatBackend:
     def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
         self._client = _connect(endpoint)
         self._tariff = Tariff(endpoint)
-        self._convert = Converter(partial(to_messages, endpoint.options.images))
-        self.window = self._tariff.window
+        self._convert = {images: Converter(partial(to_messages, images)) for images in (False, True)}
+        self._quirks: set[Quirk] = set() if endpoint.options.images else {Quirk.NO_IMAGES}
         self.priced = self._tariff.priced
-        options = endpoint.options
-        self._settings = {
-            "model": endpoint.model,
-            "stream": True,
-            "stream_options": {"include_usage": True},
-            output_limit_field(endpoint.url, endpoint.model): options.max_output_tokens,
-            "reasoning_effort": "none" if options.thinking == "off" else options.thinking,
-        }
+        self.window = (
+            self._tariff.known_window or served_window(endpoint.url, endpoint.key, endpoint.model) or DEFAULT_WINDOW
+        )
 
     async def send(self, request: Request) -> Reply:
-        system = [{"role": "system", "content": request.system}] if request.system else []
-        messages = in_turns([*system, *chain.from_iterable(self._convert(request.messages))])
-        body = {**self._settings, "messages": messages, "tools": list(map(_to_tool, request.tools))}
         try:
-            # `chat.completions.create` would walk every old message's type hints again at each request.
-            stream = await self._client.post(
-                "/chat/completions",
-                content=msgspec.json.encode({name: value for name, value in body.items() if value}),
-                cast_to=ChatCompletion,
-                stream=True,
-                stream_cls=openai.AsyncStream[ChatCompletionChunk],
-            )
-            async with stream:
-                return self._to_reply(request, [chunk async for chunk in stream])
+            return self._to_reply(request, await self._chunks(request))
         except Failure:
             raise
         except openai.APIError as error:
-            raise _failure(error) from None
+            failure = _failure(error)
         except Exception as error:  # the SDK trusts a server's events, so malformed ones fail anyhow
             raise Failure.unreadable(error) from None
+        if not (learnt := quirks_in(failure.detail) - self._quirks):
+            raise failure
+        self._quirks |= learnt
+        return await self.send(request)
+
+    def _body(self, request: Request) -> bytes:
+        options, quirks = self._endpoint.options, self._quirks
+        system = [{"role": "system", "content": request.system}] if request.system else []
+        converted = self._convert[Quirk.NO_IMAGES not in quirks](request.messages)
+        body = {
+            "model": self._endpoint.model,
+            "stream": True,
+            "stream_options": None if Quirk.NO_STREAM_OPTIONS in quirks else {"include_usage": True},
+            "max_completion_tokens" if Quirk.NEW_LIMIT_NAME in quirks else "max_tokens": options.max_output_tokens,
+            "reasoning_effort": "none" if options.thinking == "off" else options.thinking,
+            "messages": in_turns([*system, *chain.from_iterable(converted)], quirks),
+            "tools": list(map(_to_tool, request.tools)),
+        }
+        return msgspec.json.encode({name: value for name, value in body.items() if value})
+
+    async def _chunks(self, request: Request) -> list[ChatCompletionChunk]:
+        # `chat.completions.create` would walk every old message's type hints again at each request.
+        stream = await self._client.post(
+            "/chat/completions",
+            content=self._body(request),
+            cast_to=ChatCompletion,
+            stream=True,
+            stream_cls=openai.AsyncStream[ChatCompletionChunk],
+        )
+        async with stream:
+            # LM Studio answers a wrong path with 200 and an error, which the SDK would take for an empty stream.
+            is_page = "event-stream" not in stream.response.headers.get("content-type", "")
+            page = (await stream.response.aread()).decode(errors="replace") if is_page else ""
+            chunks = [chunk async for chunk in stream]
+        if page and not chunks:
+            raise Failure(Kind.of_words(page) or Kind.UNREACHABLE, f"the answer is no stream: {page}")
+        return chunks
 
     def _to_reply(self, request: Request, chunks: list[ChatCompletionChunk]) -> Reply:
         choices = [chunk.choices[0] for chunk in chunks if chunk.choices]
@@ -113,13 +133,6 @@ def _billed(usage: dict[str, Any]) -> float | None:
     return float(cost + (upstream or 0))
 
 
-def output_limit_field(url: str, model: str) -> str:
-    """OpenAI's newer models refuse the old name. Many other servers ignore or refuse the new one."""
-    host = f".{urlsplit(url).hostname}"
-    by_host = host.endswith(_NEW_LIMIT_HOSTS) and "stral" not in model.lower()  # Azure also serves Mistral's models
-    return "max_completion_tokens" if by_host or _NEW_LIMIT_MODELS.match(model) else "max_tokens"
-
-
 @cache  # roles that share a model share its client and its connection
 def _connect(endpoint: Endpoint) -> openai.AsyncOpenAI:
     timeout = openai.Timeout(endpoint.options.timeout, connect=CONNECT_SECONDS)
@@ -141,11 +154,11 @@ def _failure(error: openai.APIError) -> Failure:
     if isinstance(error, openai.APIConnectionError):
         return Failure(Kind.OUTAGE, f"the reply broke off: {error.__cause__!r}")
     words, code = words_of(error.body or error.message), str(error.code)
-    kind = _KINDS.get(code) or _KINDS.get(str(error.type))
-    if not kind and any(mark in words.lower() for mark in _OVERFLOW_WORDS):
-        kind = Kind.OVERFLOW
+    kind = Kind.of_words(words) or _KINDS.get(code) or _KINDS.get(str(error.type))
     if isinstance(error, openai.APIStatusError):
-        wait = retry_after(error.response.headers)
-        return Failure(kind or Kind.of_status(error.status_code), f"HTTP {error.status_code}: {words}", wait)
+        status, wait = error.status_code, retry_after(error.response.headers)
+        if status == HTTPStatus.PAYMENT_REQUIRED and wait is not None:  # OpenRouter holds credit for requests under way
+            kind = Kind.RATE_LIMIT
+        return Failure(kind or Kind.of_status(status), f"HTTP {status}: {words}", wait)
     # Inside a stream, a gateway gives the status as the code.
     return Failure(kind or (Kind.of_status(int(code)) if code.isdecimal() else Kind.OUTAGE), words)

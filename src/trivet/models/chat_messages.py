@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 from openai.types.chat.chat_completion_chunk import ChoiceDelta, ChoiceDeltaToolCall
 
+from trivet.models.chat_quirks import Quirk
 from trivet.models.control_tokens import defused, restored
 from trivet.models.history import never_blank, parsed_arguments, storable
 from trivet.models.images import sendable
@@ -20,6 +21,9 @@ ChatMessage = dict[str, Any]  # the SDK's own types lack the fields that other s
 PROVIDER = "openai-chat"
 # Servers put a model's thinking in one of these fields, or else in tags in the content. It goes back the way it came.
 THINKING_FIELDS = ("reasoning", "reasoning_content")
+# Signed and encrypted thinking, from OpenRouter and LiteLLM, and where each type of block has its text.
+_BLOCK_FIELDS = ("reasoning_details", "thinking_blocks")
+_BLOCK_TEXTS = {"reasoning.text": "text", "reasoning.summary": "summary", "thinking": "thinking"}
 _THINKING_TAGS = re.compile(r"\s*<think>(.*?)(?:</think>|\Z)", re.DOTALL)
 
 
@@ -36,17 +40,21 @@ def to_messages(sees_images: bool, message: Message) -> list[ChatMessage]:
             return [answer, {"role": "user", "content": shown}] if images else [answer]
 
 
-def in_turns(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
+def in_turns(messages: Sequence[ChatMessage], quirks: Container[Quirk]) -> list[ChatMessage]:
     """A reply's results come right after it, and then one prompt: many chat templates want the roles to alternate."""
     turns: list[ChatMessage] = []
     for is_reply, group in groupby(messages, lambda message: message["role"] == "assistant"):
         run = list(group)
         prompts = [] if is_reply else [message for message in run if message["role"] == "user"]
         turns += [message for message in run if message["role"] != "user"]
+        if prompts and Quirk.NO_PROMPT_AFTER_RESULT in quirks and turns and turns[-1]["role"] == "tool":
+            turns.append({"role": "assistant", "content": "Noted."})
         turns += [{"role": "user", "content": [*chain(*map(_parts, prompts))]}] if prompts[1:] else prompts
-    # DeepSeek refuses a call without the field once others have it.
+    # DeepSeek refuses a reply without the field once others have it.
     blank = {field: "" for field in THINKING_FIELDS if any(field in message for message in turns)}
-    return [blank | message if "tool_calls" in message else message for message in turns] if blank else turns
+    if Quirk.THINKING_IN_EVERY_REPLY in quirks:
+        blank["reasoning_content"] = ""
+    return [blank | message if message["role"] == "assistant" else message for message in turns] if blank else turns
 
 
 def _parts(prompt: ChatMessage) -> list[dict[str, Any]]:
@@ -85,19 +93,19 @@ def to_reply(deltas: Sequence[ChoiceDelta]) -> Reply:
         pieces.append(Piece("thinking", tagged[1], id="content"))
     calls = list(_by_call(deltas))
     pieces += map(_marks_of, calls)
-    details = {"reasoning_details": blocks} if (blocks := _reasoning_details(deltas)) else None
+    details = {field: blocks for field in _BLOCK_FIELDS if (blocks := _thinking_blocks(deltas, field))} or None
     marked = details or any(piece.kind == "thinking" or piece.details for piece in pieces)
     echo = Echo(PROVIDER, tuple(pieces), details) if marked else None
     return restored(Reply(text, tuple(map(_joined_call, calls)), echo=echo))
 
 
-def _reasoning_details(deltas: Sequence[ChoiceDelta]) -> list[dict[str, Any]]:
-    """OpenRouter's signed and encrypted thinking, which it wants back. Text comes in fragments, and the rest whole."""
-    fragments = chain.from_iterable(getattr(delta, "reasoning_details", None) or () for delta in deltas)
+def _thinking_blocks(deltas: Sequence[ChoiceDelta], source: str) -> list[dict[str, Any]]:
+    """Their text comes in fragments, and the rest whole."""
+    fragments = chain.from_iterable(getattr(delta, source, None) or () for delta in deltas)
     blocks = []
     for (kind, _), group in groupby(fragments, lambda fragment: (fragment.get("type"), fragment.get("index"))):
         run = list(group)
-        if field := {"reasoning.text": "text", "reasoning.summary": "summary"}.get(kind):
+        if field := _BLOCK_TEXTS.get(kind):
             marks = {name: value for fragment in run for name, value in fragment.items() if value not in (None, "")}
             run = [marks | {field: storable("".join(fragment.get(field) or "" for fragment in run))}]
         blocks += run

@@ -1,5 +1,6 @@
 """What each way of failing means: try again, compact, fix the set-up, or stop."""
 
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,9 +13,9 @@ from trivet.models.providers import Endpoint
 LONGEST_DETAIL = 500  # a proxy's error page can be a whole web site
 CONNECT_SECONDS = 5
 SILENCE = "the server went silent. If it is only slow, raise this model's `timeout` setting"
-# Finish reasons, in the words of OpenAI, OpenRouter, DeepSeek and Z.ai.
+# Finish reasons, in the words of OpenAI, OpenRouter, vLLM, DeepSeek and Z.ai.
 _REFUSALS = ("content_filter", "sensitive")
-_BREAKDOWNS = ("error", "aborted", "insufficient_system_resource", "network_error")
+_BREAKDOWNS = ("error", "abort", "aborted", "insufficient_system_resource", "network_error")
 
 
 class Kind(Enum):
@@ -33,6 +34,10 @@ class Kind(Enum):
     def of_status(cls, status: int) -> "Kind":
         return _BY_STATUS.get(status, cls.REFUSED if 300 <= status < 500 else cls.OUTAGE)
 
+    @classmethod
+    def of_words(cls, words: str) -> "Kind | None":
+        return next((kind for pattern, kind in _BY_WORDS.items() if re.search(pattern, words, re.IGNORECASE)), None)
+
 
 _BY_STATUS = {
     401: Kind.BAD_KEY,
@@ -44,6 +49,17 @@ _BY_STATUS = {
     409: Kind.OUTAGE,
     413: Kind.OVERFLOW,
     429: Kind.RATE_LIMIT,
+}
+# For errors that have no code of their own, or a misleading one. The first that matches counts.
+_BY_WORDS = {
+    r"parsing tool call": Kind.OUTAGE,  # first, because it quotes the model
+    r"(exceed|maximum|(long|great)er than|reached|loaded with).{0,40}context.(length|size|window|limit)": Kind.OVERFLOW,
+    r"context.?(length|size|window).{0,12}exceed|maximum (model|prompt) length": Kind.OVERFLOW,
+    r"(prompt|input) (is )?too long|input token count.*exceeds|reduce the length of the messages": Kind.OVERFLOW,
+    r"request too large": Kind.OVERFLOW,  # more than a whole minute's allowance, so waiting cannot help
+    r"support tool|--enable-auto-tool-choice|requires --jinja": Kind.NO_TOOLS,
+    r"^loading model|^server busy": Kind.RATE_LIMIT,  # it ends by itself
+    r"requires moderation": Kind.REFUSED,
 }
 _ENDINGS: dict[Kind, tuple[type[ModelError], str]] = {
     Kind.OVERFLOW: (ContextOverflow, 'If the window is wrong, set `window` under [models."{spec}"].'),
@@ -100,6 +116,8 @@ def words_of(body: object) -> str:
 def retry_after(headers: Mapping[str, str]) -> float | None:
     value = headers.get("retry-after", "")
     try:
+        if milliseconds := headers.get("retry-after-ms"):
+            return float(milliseconds) / 1000
         date = parsedate_tz(value)
         return mktime_tz(date) - time.time() if date else float(value)
     except (ValueError, OverflowError):

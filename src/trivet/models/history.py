@@ -42,11 +42,11 @@ def parsed_arguments(call: ToolCall) -> dict[str, Any]:
 
 
 def with_unique_ids(reply: Reply, earlier: Sequence[Message]) -> Reply:
-    """Some servers give every call the same id, or none."""
+    """Some servers give every call the same id, or none. Mistral's models take only nine letters and digits."""
     taken = {call.id for message in earlier if isinstance(message, Reply) for call in message.calls}
     calls = []
     for call in reply.calls:
-        calls.append(call if call.id and call.id not in taken else replace(call, id=f"call_{secrets.token_hex(8)}"))
+        calls.append(call if call.id and call.id not in taken else replace(call, id=secrets.token_hex(5)[:9]))
         taken.add(call.id)
     return replace(reply, calls=tuple(calls))
 

@@ -1,7 +1,9 @@
 """Ollama's own API. On its OpenAI-like one the window cannot be set, and a long prompt is cut without a word."""
 
+import re
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 
 import genai_prices
 import httpx
@@ -10,7 +12,7 @@ import ollama
 
 from trivet.errors import SetupError
 from trivet.models.control_tokens import defused, restored
-from trivet.models.failures import CONNECT_SECONDS, SILENCE, Failure, Kind, retry_after
+from trivet.models.failures import CONNECT_SECONDS, SILENCE, Failure, Kind, retry_after, words_of
 from trivet.models.history import Converter, never_blank, parsed_arguments
 from trivet.models.images import sendable
 from trivet.models.model import Request, ToolSpec
@@ -19,8 +21,8 @@ from trivet.models.providers import PROBE_SECONDS, Endpoint
 from trivet.records.messages import Echo, Message, Piece, Prompt, Reply, ToolCall, Usage
 
 USUAL_WINDOW = 32_768  # Ollama sets memory aside for the whole window, so a model's maximum may not fit
-# Ollama has no error codes. The second comes from versions that pass on llama.cpp's error.
-OVERFLOW_ERRORS = ("exceeds the context length", "exceed_context_size_error")
+_CLOUD_MODEL = re.compile(r":(.*-)?cloud$", re.IGNORECASE)
+_CALL_CUT_OFF = re.compile(r"tool call.*unexpected end of JSON input", re.DOTALL)
 _NO_ANSWER = (ollama.ResponseError, httpx.HTTPError, OSError, ValueError, ImportError)  # the last: a SOCKS proxy
 
 
@@ -32,20 +34,27 @@ class OllamaBackend:
         self._client = ollama.AsyncClient(
             endpoint.url,
             timeout=httpx.Timeout(options.timeout, connect=CONNECT_SECONDS),
-            auth=_forbid_truncation,
+            auth=_with_missing_fields,
             event_hooks={"response": [_raise_for_status]},
         )
         shown = ollama.ShowResponse(model_info={})
         with suppress(*_NO_ANSWER), ollama.Client(endpoint.url, timeout=PROBE_SECONDS) as client:
             shown = client.show(endpoint.model)  # if this fails, the first request will say why
-        facts = shown.modelinfo or {}
-        wanted = options.window or USUAL_WINDOW
-        self.window: int = min(wanted, facts.get(f"{facts.get('general.architecture')}.context_length", wanted))
+        self.window = _window(endpoint, shown)
         self.priced = self._tariff.priced
         self._abilities = shown.capabilities or ["tools", "vision"]
         self._convert = Converter(partial(_to_message, options.images and "vision" in self._abilities))
 
     async def send(self, request: Request) -> Reply:
+        try:
+            return restored(self._to_reply(await self._chunks(request)))
+        except Failure as failure:
+            if not _CALL_CUT_OFF.search(failure.detail):
+                raise
+        # Ollama parses calls itself, so one that the output limit cuts is an error, and would be at each try.
+        return Reply(stop="length", usage=Usage(requests=1, cost_usd=self._tariff.guess(request, Reply())))
+
+    async def _chunks(self, request: Request) -> list[ollama.ChatResponse]:
         if request.tools and "tools" not in self._abilities:
             raise Failure(Kind.NO_TOOLS, "this model cannot call tools")
         options = self._endpoint.options
@@ -69,7 +78,7 @@ class OllamaBackend:
             raise Failure(Kind.OUTAGE, f"the reply broke off: {error!r}") from None
         if not chunks or not chunks[-1].done:
             raise Failure(Kind.OUTAGE, "the reply broke off")
-        return restored(self._to_reply(chunks))
+        return chunks
 
     def _to_reply(self, chunks: list[ollama.ChatResponse]) -> Reply:
         last, deltas = chunks[-1], [chunk.message for chunk in chunks]
@@ -86,20 +95,36 @@ class OllamaBackend:
         )
 
 
+def _window(endpoint: Endpoint, shown: ollama.ShowResponse) -> int:
+    facts = shown.modelinfo or {}
+    trained: int | None = facts.get(f"{facts.get('general.architecture')}.context_length")
+    in_modelfile = re.search(r"^num_ctx +([1-9]\d*)$", shown.parameters or "", re.MULTILINE)
+    hosted = _CLOUD_MODEL.search(endpoint.model) or "ollama.com" in endpoint.url
+    usual = int(in_modelfile[1]) if in_modelfile else trained if hosted else None
+    wanted = endpoint.options.window or usual or USUAL_WINDOW
+    return min(wanted, trained or wanted)
+
+
 def newest_model_with_tools(url: str) -> str:
+    """Never a cloud model: nobody who has only started Ollama expects their code to leave the machine."""
     try:
         with ollama.Client(url, timeout=PROBE_SECONDS) as client:
-            for entry in client.list().models:
-                if entry.model and "tools" in (client.show(entry.model).capabilities or ()):
-                    return str(entry.model)
+            for name in (str(entry.model) for entry in client.list().models):
+                with suppress(ollama.ResponseError):  # one damaged model says nothing of the others
+                    if not _CLOUD_MODEL.search(name) and "tools" in (client.show(name).capabilities or ()):
+                        return name
     except _NO_ANSWER:
         raise SetupError("Ollama does not answer. Start it with `ollama serve`, or set OLLAMA_HOST.") from None
-    raise SetupError("Ollama has no model that calls tools. Fetch one with `ollama pull MODEL`.")
+    raise SetupError("Ollama has no local model that calls tools. Fetch one with `ollama pull MODEL`.")
 
 
-def _forbid_truncation(request: httpx.Request) -> httpx.Request:
-    """The client has no parameters for these two fields, and httpx's `auth` is its one hook that replaces a request."""
+def _with_missing_fields(request: httpx.Request) -> httpx.Request:
+    """The client has no parameters for these, and httpx's `auth` is its one hook that replaces a request."""
     body = msgspec.json.decode(request.content) | {"truncate": False, "shift": False}
+    calls = chain.from_iterable(message.get("tool_calls", ()) for message in body["messages"])
+    results = (message for message in body["messages"] if message["role"] == "tool")
+    for number, (call, result) in enumerate(zip(calls, results, strict=False)):
+        call["id"] = result["tool_call_id"] = f"{number:09}"  # some templates pair them only by id
     del request.headers["content-length"]
     return httpx.Request(request.method, request.url, headers=request.headers, json=body, extensions=request.extensions)
 
@@ -112,8 +137,10 @@ async def _raise_for_status(response: httpx.Response) -> None:
 
 
 def _failure(error: ollama.ResponseError, wait: float | None = None) -> Failure:
-    overflow = any(mark in str(error) for mark in OVERFLOW_ERRORS)
-    return Failure(Kind.OVERFLOW if overflow else Kind.of_status(error.status_code), str(error), wait)
+    words, status = words_of(error.error), error.status_code
+    kind = Kind.of_words(words) or Kind.of_status(status)
+    cure = ". For a cloud model, run `ollama signin`" if kind is Kind.BAD_KEY else ""
+    return Failure(kind, f"HTTP {status}: {words}{cure}" if status > 0 else words, wait)
 
 
 def _to_tool(tool: ToolSpec) -> ollama.Tool:

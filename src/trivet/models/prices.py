@@ -26,7 +26,11 @@ class Tariff:
 
     @property
     def window(self) -> int:
-        return self._options.window or (self._listed and self._listed[1].context_window) or DEFAULT_WINDOW
+        return self.known_window or DEFAULT_WINDOW
+
+    @property
+    def known_window(self) -> int | None:
+        return self._options.window or (self._listed[1].context_window if self._listed else None)
 
     @property
     def priced(self) -> bool:

@@ -31,23 +31,27 @@ def read(path, body, said):
     require(body.get("truncate") is False and body.get("shift") is False, "the prompt may be cut silently")
     tools = {tool["function"]["name"]: tool["function"]["parameters"] for tool in body.get("tools", [])}
     seen = Seen(body, body["model"], "", tools, body["options"].get("num_predict"), caching=False)
-    waiting = []
+    waiting, used = [], set()
     for message in body["messages"]:
         if message["role"] == "system":
             seen.system = message.get("content", "")
             continue
         expected = waiting.pop(0) if waiting else None
-        require(message.get("tool_name") == expected, "results follow their calls, in order")
+        answered = (message.get("tool_name"), message.get("tool_call_id")) if message["role"] == "tool" else None
+        require(answered == expected, "results follow their calls, in order")
         if "thinking" in message:
             seen.items.append(("thought", message["thinking"]))
         if "content" in message:
             seen.items.append(("result" if expected else message["role"], message["content"]))
         for image in message.get("images", []):
             seen.add_image(None, image)
-        for call in (each["function"] for each in message.get("tool_calls", [])):
+        for each in message.get("tool_calls", []):
+            call = each["function"]
+            require(each.get("id") not in {None, *used}, "Cohere's renderer pairs a result with its call only by id")
+            used.add(each["id"])
             require(isinstance(call["arguments"], dict), "a call's arguments are an object")
             seen.items.append(("call", (call["name"], call["arguments"])))
-            waiting.append(call["name"])
+            waiting.append((call["name"], each["id"]))
     require(not waiting, "a call has no result")
     return seen
 

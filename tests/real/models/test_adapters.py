@@ -1,13 +1,15 @@
 """Each adapter against a server that somebody else wrote, with a real model behind it."""
 
 import time
+from io import BytesIO
 
+import PIL.Image
 import pytest
 
 from trials.local_models.servers import SMOLLM2, llama_server, ollama
 from trivet.models import load_model
 from trivet.models.model import ContextOverflow, ModelMisconfigured, Request, ToolSpec
-from trivet.records.messages import ModelOptions, Prompt, Reply, ToolCall, ToolResult
+from trivet.records.messages import Image, ModelOptions, Prompt, Reply, ToolCall, ToolResult
 
 WINDOW = 512
 QUESTION = Prompt("What is the capital of France?")
@@ -53,6 +55,16 @@ def test_a_reply_that_was_cut_off_says_so(ask, provider):
 def test_a_prompt_longer_than_the_window_is_an_error_and_never_cut(ask, provider):
     with pytest.raises(ContextOverflow):
         ask(provider, TOO_LONG)
+
+
+def test_llama_servers_window_is_read_from_its_list_of_models(ask):
+    assert load_model("openai-chat:smollm").window == WINDOW
+
+
+def test_a_server_that_takes_no_images_gets_a_note_instead(ask):
+    PIL.Image.new("1", (8, 8)).save(picture := BytesIO(), "PNG")
+    shown = ToolResult("call_1", "read", "a picture", images=(Image("image/png", picture.getvalue()),))
+    assert ask("openai-chat", QUESTION, Reply(calls=(ToolCall("call_1", "read", "{}"),)), shown, limit=2).usage.requests
 
 
 def test_ollama_drops_no_old_message_to_make_room(ask):
