@@ -38,6 +38,7 @@ def ask(model, role, replies_so_far):
         ("gemini:argon", {"GEMINI_API_KEY": " "}, "Set GEMINI_API_KEY"),
         ("openai-chat:llama", {}, "OPENAI_BASE_URL"),
         ("openai-chat:llama", {"OPENAI_BASE_URL": "localhost:8080"}, "OPENAI_BASE_URL is not a web address"),
+        ("openai:gpt", {"OPENAI_BASE_URL": "http://127.0.0.1/openai?api-version=1"}, "end the address with /openai/v1"),
         ("ollama:llama", {"OLLAMA_HOST": "127.0.0.1:port"}, "OLLAMA_HOST is not a web address"),
         ("openai:gpt", {"OPENAI_API_KEY": "sk-“secret”"}, "Copy the key again"),
         ("mock:absent.toml", {}, "absent.toml: No such file"),

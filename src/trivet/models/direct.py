@@ -85,13 +85,10 @@ def _require_whole(response: ai.ModelResponse, cost: float | None) -> None:
 
 def _failure(error: errors.ModelAPIError) -> Failure:
     kind = next((kind for category, kind in _KINDS.items() if isinstance(error, category)), None)
-    if error.provider_error_type == "exceed_context_size_error":  # llama.cpp
-        kind = Kind.OVERFLOW
     if isinstance(error, errors.ModelHTTPError):
-        wait = error.retry_after or retry_after(error.headers or {})
-        return Failure(
-            kind or Kind.of_status(error.status_code), f"HTTP {error.status_code}: {words_of(error.body)}", wait
-        )
+        words, wait = words_of(error.body), error.retry_after or retry_after(error.headers or {})
+        kind = Kind.of_words(words) or kind or Kind.of_status(error.status_code)
+        return Failure(kind, f"HTTP {error.status_code}: {words}", wait)
     if isinstance(error, errors.ModelConnectionError) and error.phase == "connect":
         return Failure(Kind.UNREACHABLE, error.message)
     if isinstance(error, errors.ModelTimeoutError):

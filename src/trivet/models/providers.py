@@ -41,6 +41,8 @@ class Provider:
         bare_host = self.name == "ollama" and "://" not in self.url
         if not _is_web_address(f"http://{self.url}" if bare_host else self.url):
             raise SetupError(f"{self.url_variable} is not a web address. Give one like {self.default_url}")
+        if "?" in self.url:  # the SDKs would append their paths to the query
+            raise SetupError(f"{self.url_variable} cannot have a query. For Azure, end the address with /openai/v1.")
         if not _installed(self.sdk):
             raise MissingExtra(self.name, self.extra)
 
