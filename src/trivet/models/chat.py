@@ -135,7 +135,7 @@ def _billed(usage: dict[str, Any]) -> float | None:
 
 @cache  # roles that share a model share its client and its connection
 def _connect(endpoint: Endpoint) -> openai.AsyncOpenAI:
-    timeout = openai.Timeout(endpoint.options.timeout, connect=CONNECT_SECONDS)
+    timeout = openai.Timeout(endpoint.options.longest_silence(), connect=CONNECT_SECONDS)
     return openai.AsyncOpenAI(base_url=endpoint.url, api_key=endpoint.key or NO_KEY, timeout=timeout, max_retries=0)
 
 

@@ -12,7 +12,7 @@ from trivet.models.providers import NO_KEY, Endpoint
 @cache  # roles that share a model share its client and its connection
 def connect(endpoint: Endpoint) -> Model:
     options = endpoint.options
-    settings = ModelSettings(max_retries=0, timeout=options.timeout)
+    settings = ModelSettings(max_retries=0, timeout=options.longest_silence())
     if options.max_output_tokens:
         settings["max_tokens"] = options.max_output_tokens
     if options.thinking:

@@ -21,6 +21,7 @@ from trivet.models.providers import PROBE_SECONDS, Endpoint
 from trivet.records.messages import Echo, Message, Piece, Prompt, Reply, ToolCall, Usage
 
 USUAL_WINDOW = 32_768  # Ollama sets memory aside for the whole window, so a model's maximum may not fit
+USUAL_SILENCE = 1800  # seconds; it sends nothing while it loads a model, reads the prompt or writes a tool call
 _CLOUD_MODEL = re.compile(r":(.*-)?cloud$", re.IGNORECASE)
 _CALL_CUT_OFF = re.compile(r"tool call.*unexpected end of JSON input", re.DOTALL)
 _NO_ANSWER = (ollama.ResponseError, httpx.HTTPError, OSError, ValueError, ImportError)  # the last: a SOCKS proxy
@@ -33,7 +34,7 @@ class OllamaBackend:
         self._tariff = Tariff(endpoint)
         self._client = ollama.AsyncClient(
             endpoint.url,
-            timeout=httpx.Timeout(options.timeout, connect=CONNECT_SECONDS),
+            timeout=httpx.Timeout(options.longest_silence(USUAL_SILENCE), connect=CONNECT_SECONDS),
             auth=_with_missing_fields,
             event_hooks={"response": [_raise_for_status]},
         )

@@ -30,8 +30,11 @@ class ModelOptions(Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     price: Price | None = None
     thinking: Literal["off", "low", "medium", "high"] | None = None
     images: bool = True  # if false, a note is sent in place of each
-    timeout: Annotated[float, Meta(gt=0)] = 300  # seconds of silence after which a request is dropped
+    timeout: Annotated[float, Meta(gt=0)] | None = None  # seconds of silence after which a request is dropped
     retries: Annotated[int, Meta(ge=0)] = 6
+
+    def longest_silence(self, usual: float = 300) -> float:
+        return self.timeout or usual
 
 
 class Usage(Struct, frozen=True):

@@ -189,7 +189,7 @@ class CliAgent:
         return "\n\n".join(part.with_files() if id(part) in briefs else part.text[-LONGEST_DIGEST:] for part in parts)
 
     def _patience(self) -> float:
-        return min(max(self._cli.options.timeout, SECONDS_TO_START), self._budget.seconds_left())
+        return min(max(self._cli.options.longest_silence(), SECONDS_TO_START), self._budget.seconds_left())
 
     def _wait(self, seconds: float, reason: str) -> None:
         if seconds >= self._budget.seconds_left():

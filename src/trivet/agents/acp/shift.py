@@ -98,7 +98,7 @@ class Shift:
                 raise Fault("It went on after its turn.")
             return left
         self._budget.check_before_request()
-        silence = self._cli.options.timeout + (self._budget.command_timeout() if self._transcript.open else 0)
+        silence = self._cli.options.longest_silence() + (self._budget.command_timeout() if self._transcript.open else 0)
         return min(silence, self._budget.seconds_left())
 
     def _hear(self, heard: Heard) -> object:
