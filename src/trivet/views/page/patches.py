@@ -29,7 +29,9 @@ def patch_over(store: Checkpoints, checkpoints: Sequence[Checkpoint], ended: End
     named = set(ended.changed if ended else ())
     work = {path for path in settled if encodable(path) in named}
     work |= _not_ignored(store, end, paths - settled)
-    return store.patch(start, store.derive(start, {path: changes[path].after for path in work}))
+    if work != changes.keys():
+        end = store.derive(start, {path: changes[path].after for path in work})
+    return store.patch(start, end)
 
 
 def _not_ignored(store: Checkpoints, tree: Tree, paths: set[str]) -> set[str]:

@@ -41,6 +41,7 @@ class RunPage:
         self._story, self._position, self._active = Story(), 0, False
         self._marks: list[marks.Mark] = []
         self._scrub = Scrubber(folder)
+        self._store = Checkpoints(checkpoints_of(folder))  # one for all rounds, which share most of its listings
 
     def catch_up(self) -> str:
         """Reads only the events that are new. Returns a name for the page as it now stands."""
@@ -65,9 +66,9 @@ class RunPage:
         )
 
     def diff(self, number: int) -> Markup:
-        rounds, store = self._story.rounds, Checkpoints(checkpoints_of(self._folder))
+        rounds = self._story.rounds
         try:
-            patch = patch_over(store, rounds.checkpoints_in(number), rounds.ended)
+            patch = patch_over(self._store, rounds.checkpoints_in(number), rounds.ended)
         except SetupError as error:  # the journal may have been copied without its checkpoints
             return Markup('<p class="faint">The diff cannot be shown. {}</p>').format(self._scrub(str(error)))
         files, more = diffs.files_of(self._scrub.patch(patch))
