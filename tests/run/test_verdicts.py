@@ -146,4 +146,4 @@ def test_the_evaluator_is_told_where_the_files_are_that_its_list_leaves_out(shop
     many = run("mkdir data zone; for n in $(seq 199); do echo > data/$n.txt; done; touch zone/a zone/b")
     shop.server.script("generator", MEND + many, finish())
     ended(shop.run(), "passed")
-    assert "- shop.py\n- and 2 more, in zone/\n" in shop.server.heard("evaluator")
+    assert "- shop.py\n- and 2 more, in zone/\n" in shop.server.requests["evaluator"][0].last
