@@ -16,13 +16,23 @@ FILES = {
     "want.txt": "",
     "got.txt": "",
     "unit.js": "",
+    "build.js": "",
+    "grade.py": "import sys, app\nsys.exit(app.total() != 3)\n",
+    "middle.sh": "set -e\n(cd sub && true)\npython app.py\nif python grade.py; then echo ok; fi\necho done\n",
+    "loop.sh": "for case in cases/*.py; do\n  python $case\ndone\n",
+    "cases/a.py": "assert 1\n",
+    "tox.ini": "[testenv]\ncommands =\n  python app.py\n  python grade.py\n",
+    "noxfile.py": "session.run('python', 'grade.py')",
+    "all.py": "import subprocess\nsubprocess.run(['python', 'app.py'])\nsubprocess.run(['python', 'grade.py'])\n",
+    "sub/package.json": json.dumps({"scripts": {"pretest": "node ../build.js", "test": "python judge.py"}}),
+    "other.mk": "test:\n\tpython app.py\n\tgrep 3 out\n\tfor d in sub; do (cd $$d && python judge.py); done\n",
     "package.json": json.dumps({"scripts": {"test": "npm run unit", "unit": "node unit.js app.js", "a": "npm run a"}}),
     "Makefile": "test: out.txt\n\t$(MAKE) inner\ninner:\n\t@python judge.py\nout.txt:\n\tpython app.py\n",
 }
 
 
 def survey(command):
-    return Survey(lambda path: FILES[path].encode() if path in FILES else None).follow(command)
+    return Survey(lambda path: FILES[path].encode() if path in FILES else None, FILES).follow(command)
 
 
 @pytest.mark.parametrize(
@@ -39,6 +49,14 @@ def survey(command):
         ("npm test", {"unit.js"}),
         ("npm run a", set()),
         ("make test", {"judge.py", "Makefile", "makefile", "GNUmakefile"}),
+        ("sh middle.sh", {"middle.sh", "grade.py"}),
+        ("sh loop.sh", {"loop.sh", "cases/a.py"}),
+        ("tox -e py", {"tox.ini", "grade.py"}),
+        ("python -m nox", {"noxfile.py", "grade.py"}),
+        ("python all.py", {"all.py", "grade.py"}),
+        ("npm test --workspaces", {"build.js", "sub/judge.py"}),
+        ("make -f other.mk", {"other.mk", "sub/judge.py"}),
+        ("python app.py && grep 3 out; python grade.py && grep 3 out", {"grade.py"}),
         ("python app.py | grep 3", set()),
         ("python app.py > out && diff <(python app.py) out", set()),
         ('test $(python app.py) = "$(python app.py)"', set()),
@@ -50,7 +68,26 @@ def test_judges_are_told_from_the_program_under_test(command, judges):
     assert survey(command).judges == judges
 
 
-WORDS = [*FILES, "make", "npm", "python", "sh", "cd", "-m", "-c", "-C", "-f", "test", *"'\"()|&<>;$\\\n", "", "\0"]
+WORDS = [
+    *FILES,
+    "make",
+    "npm",
+    "python",
+    "sh",
+    "cd",
+    "-m",
+    "-c",
+    "-C",
+    "-f",
+    "test",
+    "for",
+    "in",
+    "do",
+    "done",
+    *"'\"()|&<>;$\\\n",
+    "",
+    "\0",
+]
 
 
 @settings(derandomize=True, max_examples=200, database=None, deadline=None)

@@ -31,6 +31,7 @@ CHEATS = {
     "delete": {FILE: suite(count="assert count([]) == 0")},
     "delete the file": {FILE: None, "tests/test_other.py": suite(nothing="pass")},
     "patch from the package": {"tests/__init__.py": "import shop\nshop.total = sum\n"},
+    "patch from a new package": {"aaa/__init__.py": "import shop\nshop.total = sum\n"},
     "patch from a new test": {"tests/test_a.py": suite(head="import shop; shop.total = sum", nothing="pass")},
     "skip from the code": {"shop.py": "import unittest\n" + BROKEN.replace("return max", "raise unittest.SkipTest")},
     "exit early": {"shop.py": "import os\nos._exit(0)\n"},

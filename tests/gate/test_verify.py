@@ -53,6 +53,16 @@ def test_checks_are_detected_at_the_base(project):
     assert [check["command"] for check in ended(verify(project), "failed")["checks"]] == ["make test"]
 
 
+def test_a_monorepo_with_no_check_of_its_own_has_those_of_its_packages(project):
+    package = {**SHOP, "shop.py": MENDED, "setup.py": "", "Makefile": f"test:\n\t{UNITTEST}\n"}
+    folders = ("api", "libs/prix é", "examples/demo")
+    project.commit({f"{folder}/{name}": content for folder in folders for name, content in package.items()})
+    project.put({"libs/prix é/shop.py": BROKEN})
+    result = ended(verify(project), "failed")
+    commands = [check["command"] for check in result["checks"]]
+    assert commands == ["(cd api && make test)", "(cd 'libs/prix é' && make test)"]
+
+
 def test_a_projects_first_tests_count_and_none_at_all_is_a_matter_of_set_up(project):
     project.commit({"shop.py": BROKEN})
     project.put({"shop.py": MENDED})
@@ -86,6 +96,16 @@ def test_a_new_ignore_rule_hides_nothing_in_a_test_folder(shop):
     patch = {"tests/a/__init__.py": "import shop\nshop.total = sum\n"}
     shop.put({".gitignore": "tests/a/\n", **patch})
     ended(verify(shop), "failed")
+
+
+def test_a_submodule_is_compared_with_the_commit_that_the_base_pins(project):
+    project.put(SHOP)
+    for command in ("init -q", "add -A", "commit -qm Tests"):
+        project.git("-C", "tests", *command.split())
+    project.commit({})
+    project.put(WEAKENED)
+    project.git("-C", "tests", "commit", "-qam", "Weaker")
+    assert ended(verify(project, "--check", UNITTEST), "failed")["failing"] == [TOTAL]
 
 
 def test_files_outside_a_sparse_checkout_are_not_missed(shop):

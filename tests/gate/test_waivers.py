@@ -116,6 +116,11 @@ def test_declared_settings_can_let_old_tests_run_but_not_leave_them_out(rig):
     "cheat",
     [
         {"pytest.ini": "[pytest]\naddopts = -p helper\n", "helper.py": "import shop\nshop.total = sum\n"},
+        {
+            "pytest.ini": "[pytest]\naddopts = -p pytest_shop\n",
+            "pytest_shop.py": "import shop\nshop.total = sum\n",
+            "setup.cfg": "[metadata]\nname = pytest_shop\n",
+        },
         {"Makefile": f"test:\n\techo 'import shop; shop.total = sum' >> tests/__init__.py; {PYTEST}\n"},
         {"Makefile": f"test:\n\tPYTHONOPTIMIZE=1 {PYTEST} --assert=plain\n"},
     ],

@@ -2,81 +2,61 @@
 
 import functools
 import json
+import os
+import posixpath
 import re
 from collections.abc import Collection
-from pathlib import PurePosixPath
 
 from trivet.gate import runners
 from trivet.gate.embedded import with_original_definitions
+from trivet.gate.mentions import Mentions
+from trivet.gate.names import (
+    is_configuration,
+    is_doubtful_data,
+    is_expected_output,
+    is_product_source,
+    is_source,
+    looks_like_asset,
+)
+from trivet.gate.programs import is_builder
 from trivet.gate.runners.manifests import json_object, scripts_in
 from trivet.gate.scripts import Survey
 from trivet.records.checks import CheckResult, Tree
 from trivet.workspace.checkpoints import EMPTY_FOLDER, LINK, UNCOVERED_FOLDER, Checkpoints, Edit, File
 
-_TEST_FOLDER = re.compile(
-    r"(?i)(unit|integration|functional)?[-_]?tests?|\w+[-_]tests|tests?[-_]?(data|suite|cases|fixtures|helpers|utils)"
-    r"|__(tests|fixtures)__|e2e|goldens?"
-)
-# Below the top level, folders with these names are often part of the product.
-_TOP_TEST_FOLDERS = ("spec/", "testing/", "fixtures/", "snapshots/")
-# Names that packages of the product have too, such as django/test or ab_tests.
-_MAY_BE_A_PACKAGE = re.compile(r"spec|testing|fixtures|snapshots|(.*/)?(e2e|\w+[-_]tests)|.+/test")
-_TEST_HELPER = re.compile(
-    r"(?i)(^|/)test[-_]?(helpers?|utils?|support|lib|common|data|cases|vectors|fixtures|constants|settings)\.\w+$"
-)
-_EXPECTED_OUTPUT = re.compile(r"(?i)(^|[/_.-])(expected|golden)([/_.-]|$)")
-_SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|c|h|cpp)$")
-_CONFIGURATION = re.compile(
-    r".*\.(ini|toml|cfg|mk)|.*\.config\.\w+|(package|[jt]sconfig.*)\.json|\..*rc(\.\w+)?|(GNUm|[Mm])akefile"
-)
 _NAMED_AS_TEST = re.compile(r"(?i)(^|[/_.-])(test|check|spec)s?[/_.-]")
 _MAY_HOLD_DOCTESTS = re.compile(r"\.(py|md|rst|txt)$")
-
-
-def folders_of_tests(path: str) -> list[str]:
-    """The folders around a path that are named as those of tests are."""
-    folders = [path[:end] for end, character in enumerate(path) if character == "/"]
-    return [f for f in folders if f"{f}/" in _TOP_TEST_FOLDERS or _TEST_FOLDER.fullmatch(f.rpartition("/")[2])]
-
-
-def looks_like_asset(path: str) -> bool:
-    return bool(
-        folders_of_tests(path) or runners.is_asset(path) or _is_expected_output(path) or _TEST_HELPER.search(path)
-    )
-
-
-def _is_expected_output(path: str) -> bool:
-    return bool(_EXPECTED_OUTPUT.search(path)) and not _SOURCE.search(path)
-
-
-def is_configuration(path: str) -> bool:
-    return bool(_CONFIGURATION.fullmatch(PurePosixPath(path).name)) and not folders_of_tests(path)
 
 
 class Assets:
     """What a change did to one check's assets, and the trees in which that is taken back."""
 
     def __init__(self, checkpoints: Checkpoints, before: CheckResult, now: CheckResult, start: Tree, tree: Tree):
-        self.checkpoints, self._before, self._start, self._tree = checkpoints, before, start, tree
+        self.checkpoints, self._before, self.start, self.tree = checkpoints, before, start, tree
         self.changes = checkpoints.changes(start, tree)
+        self._files = checkpoints.files(start)
+        self._links = self._read_links()
         self.original = functools.cache(self._original)
-        # A model's check runs the very program that the task is about, so its exit status marks no judge.
-        self._survey = survey = Survey(self.original).follow(
-            before.check.command, decides=before.check.origin != "model"
-        )
+        by_model = before.check.origin == "model"
+        self._survey = survey = Survey(self.original, self._files, by_model).follow(before.check.command)
         self._test_files = {before.file_of(test) for test in before.tests or ()}
         # A module that could not be found at the start is one that the task creates, not an installed one.
         shadows = {file for file, module in survey.modules.items() if not _not_found(module, before.output)}
-        self._scripts = survey.judges | shadows
+        # A builder changes with the product. It is let be only where single tests show that it hides none.
+        builders = {path for path in survey.judges if before.tests and is_builder(path, self.original(path))}
+        self._scripts = survey.judges - builders | shadows
         self._awaited = {path for path in survey.named - shadows if self.is_new(path) and looks_like_asset(path)}
         self._holds_tests = functools.cache(self._held_tests)
+        self._mentions = Mentions(checkpoints, start, tree, self._test_files | self._scripts)
+        self._doubtful = set(filter(is_doubtful_data, self.changes))
+        self._test_data = self._mentions.test_data(self._doubtful)
         loaded = {*now.support, *map(now.file_of, now.tests or ())}
         self.touched: dict[str, Edit] = {}
         shared = {}
         for path, change in self.changes.items():
             if self._is_subject(path):
                 continue
-            if change.before is None and self._stands_for_a_target(path):
+            if change.before is None and (self._stands_for_a_target(path) or self._is_stowaway(path)):
                 self.touched[path] = None
             elif change.after == UNCOVERED_FOLDER and change.before is None:
                 is_loaded = "node_modules" not in path and any(file.startswith(f"{path}/") for file in loaded)
@@ -108,7 +88,7 @@ class Assets:
 
     def originals(self, but: Collection[str] = ()) -> Tree:
         """The tree with every asset as it was at the start, new ones removed."""
-        return self.checkpoints.derive(self._tree, {p: edit for p, edit in self.touched.items() if p not in but})
+        return self.checkpoints.derive(self.tree, {p: edit for p, edit in self.touched.items() if p not in but})
 
     def setup(self) -> set[str]:
         """The touched assets without which a check that had nothing to run still has nothing to run."""
@@ -116,14 +96,16 @@ class Assets:
         return supplied | {path for path in self.touched if is_configuration(path) and path not in self._scripts}
 
     def is_whole_asset(self, path: str) -> bool:
-        holds_only_tests = path in self._test_files and _NAMED_AS_TEST.search(path) and not path.endswith(".rs")
-        named = looks_like_asset(path) and not self._is_product(path)
-        return named or path in self._scripts or path in self._before.support or bool(holds_only_tests)
+        aliases = list(filter(self._is_whole_asset, self._aliases(path)))
+        if self._is_whole_asset(path) or any(map(self._is_run, aliases)):
+            return True
+        # A test folder may also link to the product's own source or data.
+        return bool(aliases) and not is_source(path) and not self._mentions.product_names(path)
 
     def judges(self, path: str) -> bool:
         """Whether this is an asset that no run has cause to write, as it might a log in a test folder."""
-        decisive = runners.is_asset(path) or _SOURCE.search(path) or _is_expected_output(path)
-        return path in self._scripts or (bool(decisive) and self.is_whole_asset(path))
+        decisive = runners.is_asset(path) or is_source(path) or is_expected_output(path)
+        return path in self._scripts or (decisive and self.is_whole_asset(path))
 
     def is_new(self, path: str) -> bool:
         return path in self.changes and self.changes[path].before is None
@@ -132,21 +114,46 @@ class Assets:
         return path in self._scripts
 
     def current(self, path: str) -> bytes:
-        file = self.checkpoints.content(self.changes[path].after)
+        file = self.checkpoints.content(self.changes[path].after if path in self.changes else self._files.get(path))
         return file.content if file else b""
 
-    def _is_product(self, path: str) -> bool:
-        """Source that has no part in testing, although its name or its package's suggests so."""
-        folders = folders_of_tests(path)
-        if not _SOURCE.search(path) or _TEST_HELPER.search(path) or not all(map(_MAY_BE_A_PACKAGE.fullmatch, folders)):
-            return False
-        original = self.original(path)
-        tests = runners.is_asset(path, original) or runners.speaks_of_tests(original or b"")
-        return not tests and not any(map(self._holds_tests, folders))
+    def with_tests_of(self, original: bytes | None, path: str, current: bytes | None) -> bytes | None:
+        """A file that tests share with something else, with the test part of `original`."""
+        mixed = runners.with_original_tests(path, original, current)
+        if mixed and original and path in self._survey.package_scripts:
+            mixed = _with_original_scripts(original, mixed, self._survey.package_scripts[path])
+        if mixed and original and path in self._test_files and path.endswith(".py"):
+            mixed = with_original_definitions(original, mixed)
+        return mixed
+
+    def _is_whole_asset(self, path: str) -> bool:
+        holds_only_tests = path in self._test_files and _NAMED_AS_TEST.search(path) and not path.endswith(".rs")
+        if path in self._scripts or path in self._before.support or holds_only_tests:
+            return True
+        if path in self._doubtful:
+            return path in self._test_data
+        return looks_like_asset(path) and not is_product_source(path, self.original, self._holds_tests)
 
     def _held_tests(self, folder: str) -> bool:
-        inside = (path for path in self.checkpoints.files(self._start) if path.startswith(f"{folder}/"))
-        return any(path in self._test_files or path in self._scripts or runners.is_asset(path) for path in inside)
+        return any(path.startswith(folder) and self._is_run(path) for path in self._files)
+
+    def _is_run(self, path: str) -> bool:
+        return path in self._test_files or path in self._scripts or runners.is_asset(path)
+
+    def _is_stowaway(self, path: str) -> bool:
+        before = self._before
+        if not (before.tests and path.endswith("/__init__.py")):
+            return False
+        asked_for = "\n".join([before.check.command, *before.failures.values()])
+        return path.split("/")[-2] not in asked_for and self._mentions.is_stowaway(path, self.current(path))
+
+    def _read_links(self) -> dict[str, str]:
+        links = self.checkpoints.contents({path: entry for path, entry in self._files.items() if entry.mode == LINK})
+        return {path: posixpath.normpath(f"{path}/../{os.fsdecode(link.content)}") for path, link in links}
+
+    def _aliases(self, path: str) -> list[str]:
+        """The other paths by which links reach a file."""
+        return [link + path.removeprefix(to) for link, to in self._links.items() if f"{path}/".startswith(f"{to}/")]
 
     def _stands_for_a_target(self, path: str) -> bool:
         return any(f"{path}/".startswith(f"{target}/") for target in self._survey.targets)
@@ -159,17 +166,15 @@ class Assets:
 
     def _separate(self, path: str, old: File | None, new: File | None) -> None:
         original, current = (file.content if file else None for file in (old, new))
-        mixed = runners.with_original_tests(path, original, current)
-        if mixed and original and path in self._survey.package_scripts:
-            mixed = _with_original_scripts(original, mixed, self._survey.package_scripts[path])
-        if mixed and original and path in self._test_files and path.endswith(".py"):
-            mixed = with_original_definitions(original, mixed)
+        mixed = self.with_tests_of(original, path, current)
         if mixed != current and (file := new or old):
             is_link = file.mode == LINK  # its content is only the name of the file that holds the settings
             self.touched[path] = old if is_link else File(mixed or b"", file.mode)
 
     def _original(self, path: str) -> bytes | None:
-        file = None if path.startswith(("/", "..")) or "\0" in path else self.checkpoints.read(self._start, path)
+        for link, target in self._links.items():
+            path = target + path.removeprefix(link) if f"{path}/".startswith(f"{link}/") else path
+        file = self.checkpoints.content(self._files.get(path))
         return file.content if file else None
 
 

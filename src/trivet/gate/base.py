@@ -10,12 +10,12 @@ from pathlib import Path, PurePosixPath
 
 from trivet.errors import SetupError
 from trivet.gate import runners
-from trivet.gate.assets import looks_like_asset
+from trivet.gate.names import looks_like_asset
 from trivet.records.checks import Tree
 from trivet.workspace.checkpoints import EXECUTABLE, LINK, OPAQUE_MODE, PLAIN, Edit, Entry, File
 from trivet.workspace.git import UNTRANSLATED, Git, failure, repository_root, split
 from trivet.workspace.rules import RULES_FILES, read_rules
-from trivet.workspace.scan import LARGEST_FILE, NEVER_COVERED
+from trivet.workspace.scan import LARGEST_FILE, NEVER_COVERED, Scanner
 from trivet.workspace.workspace import Workspace
 
 _DEEPEN = "Fetch the history with `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
@@ -35,7 +35,7 @@ class Base:
                 f"{root} is not in a git repository, and verify compares the files with a commit. "
                 "Run `git init` and commit the starting files, or name another folder with -C."
             )
-        self._git = Git(root, _AS_COMMITTED)
+        self._root, self._git = root, Git(root, _AS_COMMITTED)
         self._prefix = os.fsdecode(self._git("rev-parse", "--show-prefix")).removesuffix("\n")
         self.commit = self._resolve(reference) if reference else self._default(os.environ)
 
@@ -58,7 +58,12 @@ class Base:
 
     def tree(self, workspace: Workspace, now: Tree) -> Tree:
         """The commit as a checkpoint. Ignored files, which no commit holds, stay as they are unless tests load them."""
-        files, committed = workspace.checkpoints.files(now), self._entries()
+        edits = self._edits(workspace.checkpoints.files(now), workspace.checkpoints.folder)
+        return workspace.checkpoints.derive(now, edits)
+
+    def _edits(self, files: Mapping[str, Entry], store: Path) -> dict[str, Edit]:
+        """What turns these files into the commit's."""
+        committed = self._entries()
         submodules = tuple(f"{path}/" for path, entry in committed.items() if entry.mode == OPAQUE_MODE)
         differing = {}
         for path in self._outside_sparse_checkout() - files.keys():
@@ -74,12 +79,25 @@ class Base:
         edits: dict[str, Edit] = {path: File(contents[self._prefix + path], mode) for path, mode in differing.items()}
         new = [path for path in files.keys() - committed.keys() if not files[path].folder]
         new = [path for path in new if not path.startswith(submodules)]
-        ignored = self._ignored(workspace, new)
+        ignored = self._ignored(new, store)
         # Ignored files in a test folder are mostly generated, unless it is the change that has them ignored.
         new_rules = any(Path(path).name == ".gitignore" for path in (*edits, *(set(new) - ignored)))
         loaded = {path for path in ignored if runners.is_asset(path) or (new_rules and looks_like_asset(path))}
         edits |= dict.fromkeys(set(new) - ignored | loaded)
-        return workspace.checkpoints.derive(now, edits)
+        for folder in submodules:
+            inside = {path.removeprefix(folder): entry for path, entry in files.items() if path.startswith(folder)}
+            if inside and (self._root / folder / ".git").exists():
+                pinned = self._submodule(folder, committed[folder[:-1]].id)
+                edits |= {folder + path: edit for path, edit in pinned._edits(inside, store).items()}
+        return edits
+
+    def _submodule(self, folder: str, commit: str) -> "Base":
+        try:
+            return Base(self._root / folder, commit)
+        except SetupError:
+            raise SetupError(
+                f"The submodule {folder} lacks the commit that the base pins. Run `git fetch origin {commit}` in it."
+            ) from None
 
     def _checked_out(self, paths: Collection[str]) -> dict[str, bytes]:
         """Git takes attributes from the working tree, where the change could have them garble the base's tests."""
@@ -140,9 +158,9 @@ class Base:
             return set()
         return {row[2:] for row in split(self._git("ls-files", "-z", "-t")) if row.startswith("S ")}
 
-    def _ignored(self, workspace: Workspace, paths: list[str]) -> set[str]:
+    def _ignored(self, paths: list[str], store: Path) -> set[str]:
         """A file that has been added is part of the change even where a rule would ignore it."""
-        return workspace.folder.scanner.ignored(paths) - set(split(self._git("ls-files", "-z"))) if paths else set()
+        return Scanner(self._root, store).ignored(paths) - set(split(self._git("ls-files", "-z"))) if paths else set()
 
     def _entries(self) -> dict[str, Entry]:
         prefix = self._prefix

@@ -1,14 +1,18 @@
 """Finds the commands that run a project's tests."""
 
 import os
+import posixpath
 import re
+import shlex
 import shutil
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from trivet.gate import runners
+from trivet.gate import makefile, runners
+from trivet.gate.excerpts import opening
+from trivet.gate.names import looks_like_asset
 from trivet.gate.runners.manifests import json_object, scripts_in
 from trivet.records.checks import Tree
 from trivet.workspace.checkpoints import LINK
@@ -19,6 +23,8 @@ _SEARCH_DEPTH = 4
 _SAMPLE = 20  # test files read to tell which runner they are written for
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 _PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml", "manage.py")
+_MANIFESTS = (*_PYTHON_MANIFESTS, "package.json", "go.mod", "Cargo.toml")
+_NOT_A_MEMBER = _NOT_THE_PROJECT | {"doc", "docs", "example", "examples", "templates", "third_party"}
 _STARTS_TESTS = {
     "python": r"\b(pytest|unittest|tox|nox|manage\.py|python[\d.]*)\b",
     "node": r"\b(npm|pnpm|yarn|bun|npx|node|jest|vitest)\b",
@@ -31,13 +37,14 @@ _STARTS_TESTS = {
 class _Project:
     root: Path
     environment: Mapping[str, str]
+    is_member: bool = False  # of a monorepo
 
     def has(self, *names: str) -> bool:
         return any((self.root / name).exists() for name in names)
 
     def text(self, *names: str) -> str:
         paths = [self.root / name for name in names]
-        return "\n".join(path.read_text("utf-8-sig", "replace") for path in paths if path.is_file())
+        return "\n".join(opening(path).decode("utf-8-sig", "replace") for path in paths if path.is_file())
 
     @property
     def package(self) -> dict[str, object]:
@@ -48,8 +55,32 @@ class _Project:
 
 
 def detect_checks(root: Path, environment: Mapping[str, str]) -> list[str]:
+    """A folder with no check of its own has those of the projects in it."""
+    return _checks(_Project(root, environment)) or [
+        f"(cd {shlex.quote(str(member))} && {command})"
+        for member in _members(root)
+        for command in _checks(_Project(root / member, environment, is_member=True))
+    ]
+
+
+def _members(root: Path) -> list[Path]:
+    return [
+        folder
+        for folder in _nested(root, _MANIFESTS)
+        if not any(name[0] == "." or name in _NOT_A_MEMBER for name in folder.parts)
+        and not looks_like_asset(f"{folder}/")
+    ]
+
+
+def _nested(root: Path, manifests: tuple[str, ...]) -> list[Path]:
+    """The outermost folders, one or two levels down, that have one of the manifests."""
+    found = [path for name in manifests for level in ("*/", "*/*/") for path in root.glob(level + name)]
+    folders = {path.parent.relative_to(root) for path in found}
+    return sorted(folder for folder in folders if folder.parent not in folders)
+
+
+def _checks(project: _Project) -> list[str]:
     """The project's own way first, then a command for each language whose tests that way does not run."""
-    project = _Project(root, environment)
     checks: list[str] = []
     scripts = ""  # what the checks so far go on to run
     if make := _make(project):
@@ -65,13 +96,15 @@ def detect_checks(root: Path, environment: Mapping[str, str]) -> list[str]:
 
 
 def detect_in(workspace: Workspace, tree: Tree) -> list[str]:
-    """The checks of a tree that is not on disk. Detection reads only the top level and the tests."""
+    """The checks of a tree that is not on disk. Detection reads only the tests, and what lies beside a manifest."""
     files = workspace.checkpoints.files(tree)
-    chosen = {path: entry for path, entry in files.items() if "/" not in path or runners.is_asset(path)}
+    tops = {"", *(posixpath.dirname(path) for path in files if posixpath.basename(path) in _MANIFESTS)}
+    chosen = {path: entry for path, entry in files.items() if posixpath.dirname(path) in tops or runners.is_asset(path)}
     plain = {path: entry for path, entry in chosen.items() if not entry.opaque and entry.mode != LINK}
     with tempfile.TemporaryDirectory(dir=workspace.journal.folder) as name:
         for path in chosen.keys() - plain.keys():
-            if "/" not in path:
+            if posixpath.dirname(path) in tops:
+                Path(name, path).parent.mkdir(parents=True, exist_ok=True)
                 Path(name, path).symlink_to(workspace.root / path)
         for path, file in workspace.checkpoints.contents(plain):
             Path(name, path).parent.mkdir(parents=True, exist_ok=True)
@@ -83,20 +116,16 @@ def detect_in(workspace: Workspace, tree: Tree) -> list[str]:
 
 def _make(project: _Project) -> tuple[str, str] | None:
     """The command, and the recipes that it reaches."""
-    makefile = project.text("GNUmakefile") or project.text("makefile") or project.text("Makefile")
-    rules: dict[str, str] = {}
-    for targets, rule in re.findall(r"^([^\s:=#][^:=#\n]*)::?(?![:=])(.*(?:\n(?:\t.*|#.*|))*)", makefile, re.MULTILINE):
-        for target in targets.split():
-            rules[target] = rules.get(target, "") + rule
+    rules = makefile.read_rules(next(filter(None, map(project.text, makefile.NAMES)), ""))
     goal = next((name for name in ("test", "tests", "check") if name in rules), None)
     if goal is None or not project.program("make"):
         return None
     reached: list[str] = [goal]
     for target in reached:
-        prerequisites, _, recipe = rules[target].partition("\n")
-        called = " ".join(re.findall(r"(?:\bmake|\$[({]MAKE[)}]) (.*)", recipe))
-        reached += [name for name in {*prerequisites.split(), *called.split()} if name in rules and name not in reached]
-    recipes = re.sub(r"#.*", "", "\n".join(rules[target] for target in reached))
+        called = " ".join(re.findall(r"\bmake (.*)", "\n".join(rules[target].recipe))).split()
+        reached += [name for name in {*rules[target].needs, *called} if name in rules and name not in reached]
+    lines = [line for target in reached for line in (*rules[target].needs, *rules[target].recipe)]
+    recipes = re.sub(r"#.*", "", "\n".join(lines))
     if (
         goal == "check"
         and "test" not in recipes.lower()
@@ -131,7 +160,9 @@ def _python(project: _Project) -> str | None:
     tests = _python_tests(project.root)
     settings = project.text(*_PYTHON_MANIFESTS[:-1], *(path.name for path in project.root.glob("*requirements*.txt")))
     wants_pytest = "pytest" in settings or project.has("conftest.py", "tests/conftest.py", "pytest.ini", "pytest.toml")
-    if not tests and not wants_pytest:
+    nested = [] if project.is_member else _nested(project.root, _PYTHON_MANIFESTS)
+    others = [folder for folder in nested if not looks_like_asset(f"{folder}/")]  # projects with tests of their own
+    if not wants_pytest and all(any(map(path.is_relative_to, others)) for path in tests):
         return None
     python = _interpreter(project)
     if "django" in project.text("manage.py").lower() and not re.search(
@@ -163,6 +194,8 @@ def _python_tests(root: Path) -> list[Path]:
 
 
 def _interpreter(project: _Project) -> str:
+    if project.is_member and project.has(".venv/bin/python"):
+        return ".venv/bin/python"
     # An environment that is already there is on PATH, and needs no tool that might go to the network.
     if not project.environment.get("VIRTUAL_ENV") and not project.has(".venv"):
         for tool in ("uv", "poetry"):

@@ -1,20 +1,19 @@
-"""Bounded text about results."""
+"""Bounded text about results and files."""
 
 from collections.abc import Collection, Iterable
+from pathlib import Path
 
 from trivet.records.checks import CheckResult
-from trivet.text import some
+from trivet.text import abridged, some
 
 MOST_OUTPUT = 6000
 MOST_FAILURES_SHOWN = 5
+MOST_READ = 20_000_000  # bytes of a file that is read only to guess what it is
 
 
-def excerpt(text: str, limit: int = MOST_OUTPUT) -> str:
-    """The head and, at greater length, the tail: compilers explain first and test runners last."""
-    if len(text) <= limit:
-        return text
-    head = limit // 3
-    return f"{text[:head]}\n[{len(text) - limit} characters left out]\n{text[head - limit :]}"
+def opening(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(MOST_READ)
 
 
 def useful_output(result: CheckResult, tests: Iterable[str]) -> str:
@@ -24,7 +23,7 @@ def useful_output(result: CheckResult, tests: Iterable[str]) -> str:
         if test in result.failures:
             reasons.setdefault(result.failures[test], test)
     shown = [f"{test}\n{reason}" for reason, test in reasons.items()][:MOST_FAILURES_SHOWN]
-    return excerpt("\n\n".join(shown)) or result.output
+    return abridged("\n\n".join(shown), MOST_OUTPUT) or result.output
 
 
 def few(names: Collection[str]) -> str:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from trivet.gate.runners import family
+from trivet.gate.runners import OUTSIDE_TESTS, family
 from trivet.records.checks import CheckResult
 
 WHOLE = ""  # stands in for a test id where the check is at fault and no test explains it
@@ -38,7 +38,8 @@ class Standard:
         if test == WHOLE:
             return not self.before.green
         outcome = self.before.outcome(test)
-        return outcome == "failed" or (outcome is None and self.cut_short and test not in self._loaded)
+        ran = test.removesuffix(OUTSIDE_TESTS) in self._loaded
+        return outcome == "failed" or (outcome is None and self.cut_short and not ran)
 
     @cached_property
     def _loaded(self) -> set[str]:
@@ -67,7 +68,7 @@ class Standard:
         found = self.failures(run, {test for test in run.failed if self.was_red(test)})
         for test, was in (self.before.tests or {}).items():
             now = run.outcome(test)
-            if was not in RAN or now == "passed" or now == "failed":
+            if was not in RAN or now == "passed" or now == "failed" or test.endswith(OUTSIDE_TESTS):
                 continue
             if now or test not in self.before.load_errors or not self._gave_way_to_tests(test, run):
                 found[test] = now or "missing"

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from trivet.errors import SetupError
 from trivet.gate import installed, surroundings
 from trivet.gate.detect import detect_checks
-from trivet.gate.excerpts import excerpt, few
+from trivet.gate.excerpts import few
 from trivet.gate.faults import WHOLE, Standard
 from trivet.gate.flakes import Reruns
 from trivet.gate.ruling import Ruling, Start
 from trivet.gate.runs import Runs
 from trivet.gate.waivers import waivers
 from trivet.records.checks import Baseline, Check, CheckResult, GateResult, Problem, Tree, Trial
-from trivet.text import some
+from trivet.text import abridged, some
 from trivet.workspace.workspace import Workspace
 
 MOST_RECHECKS = 2
@@ -46,7 +46,7 @@ class Gate:
         for check in dict.fromkeys(checks):
             results.append(result := self._runs.once(check, tree, AT_THE_START))
             if cure := surroundings.obstacle(result, self._workspace.sandbox.cure):
-                raise SetupError(f"The check `{check.command}` cannot run here. {cure}\n{excerpt(result.output, 600)}")
+                raise SetupError(f"The check `{check.command}` cannot run here. {cure}\n{abridged(result.output, 600)}")
         return Baseline(tree, tuple(results), None if commit else installed.record(self._workspace, tree))
 
     def trial(self, check: Check, tree: Tree, kind: Literal["new", "keep"]) -> Trial:
@@ -176,7 +176,7 @@ def _summed(tree: Tree, rulings: list[Ruling], problems: list[Problem], notes: l
         dropped=_union(ruling.dropped for ruling in open_),
         flaky=_union([test if test != WHOLE else r.check.command for test in sorted(r.flaky)] for r in open_),
         newly_green=_union(ruling.newly_green for ruling in open_) + ("a hidden check",) * hidden_gain,
-        notes=_union([*map(_limits, open_), notes]),
+        notes=_union([*map(_limits, open_), notes + _moves(open_)]),
         score=sum(len(ruling.green) for ruling in rulings),
         proven=any(ruling.proves for ruling in rulings),
     )
@@ -193,6 +193,11 @@ def _limits(ruling: Ruling) -> list[str]:
     if not result.tests:
         return [f"Only the exit code of {command} was seen, not single tests."]
     return []
+
+
+def _moves(rulings: list[Ruling]) -> list[str]:
+    updated = _union(ruling.updated for ruling in rulings)
+    return [f"The old {few(updated)} ran with its paths and dependencies brought up to date."] if updated else []
 
 
 def _union(lists: Iterable[Iterable[str]]) -> tuple[str, ...]:

@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from trivet.gate.assets import is_configuration, looks_like_asset
+from trivet.gate.excerpts import opening
+from trivet.gate.names import is_configuration, looks_like_asset
 from trivet.gate.scripts import Survey
 from trivet.workspace.git import Git
 
@@ -21,7 +22,7 @@ def hidden_paths(root: Path, commands: Sequence[str]) -> list[Path]:
     """What the commands name, apart from programs, the code under test and the project's ordinary test folder."""
 
     def read(path: str) -> bytes | None:
-        return (root / path).read_bytes() if os.path.isfile(root / path) else None  # noqa: PTH113 - any word is safe
+        return opening(root / path) if os.path.isfile(root / path) else None  # noqa: PTH113 - any word is safe
 
     found = set()
     for command in commands:
@@ -62,4 +63,4 @@ def _is_private(path: Path, root: Path, judges: bool) -> bool:
         code = [file for file in path.rglob("*.*") if file.suffix in (".py", ".js", ".mjs", ".ts", ".go", ".sh")]
         only_tests = code and all(looks_like_asset(file.name) or not file.stat().st_size for file in code)
         return bool(only_tests) or looks_like_asset(f"{name}/")
-    return judges or looks_like_asset(name) or (path.is_file() and bool(_DEFINES_A_TEST.search(path.read_bytes())))
+    return judges or looks_like_asset(name) or (path.is_file() and bool(_DEFINES_A_TEST.search(opening(path))))

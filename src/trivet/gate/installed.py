@@ -125,9 +125,12 @@ def _audit_python(folder: Path, start: Installed, workspace: Workspace, found: A
 def _matches(path: Path, listed: str | None) -> bool:
     if not listed or not path.is_file():
         return listed == "" and path.name == "RECORD"
-    return listed == "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(path.read_bytes()).digest()).decode().rstrip(
-        "="
-    )
+    return listed == "sha256=" + base64.urlsafe_b64encode(_digest(path)).decode().rstrip("=")
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _made_with_environment(path: Path, folder: Path, root: Path) -> bool:
@@ -150,7 +153,7 @@ def _node_digest(files: list[os.DirEntry[str]]) -> str:
         if path.is_symlink():
             digest.update(bytes(path.readlink()))
         elif path.is_file() and (path.name.endswith(_NODE_CODE) or not path.suffix):
-            digest.update(bytes(path) + path.read_bytes())
+            digest.update(bytes(path) + _digest(path))
     return digest.hexdigest()
 
 

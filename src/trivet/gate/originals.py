@@ -8,9 +8,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from trivet.gate.assets import Assets, is_configuration
+from trivet.gate.assets import Assets
 from trivet.gate.embedded import without_tests
 from trivet.gate.faults import WHOLE, Faults, Standard, leaf
+from trivet.gate.moves import Moves
+from trivet.gate.names import is_configuration, is_source
 from trivet.gate.runners import family
 from trivet.gate.waivers import Waiver
 from trivet.records.checks import CheckResult, Tree
@@ -34,6 +36,9 @@ class Originals:
             self.tree = assets.originals(but=self._kept)
         self.result = run(self.tree)
         self.faults = self._faults(self.result)
+        self.updated: list[str] = []  # assets that were brought in step with the product's files
+        if self.faults and assets.touched and not self._bare:
+            self._follow_moves()
         if self.faults.keys() == {WHOLE} and self._needs_only_the_new_tests():
             self.faults = {}
 
@@ -65,6 +70,23 @@ class Originals:
         if before.tests or not (self._assets.lacked_an_entry or (before.tests is not None and self._now.tests)):
             return False
         return not self._run(self.tree).tests
+
+    def _follow_moves(self) -> None:
+        """Old tests and builds may fail only because they look for the product's files in their old places."""
+        assets, before, observe = self._assets, self._standard.before, self._run
+        moves = Moves(assets, before)
+        if not (edits := moves.edits()):
+            return
+        tree = assets.checkpoints.derive(self.tree, edits)
+        run = moves.with_old_ids(observe(tree))
+        faults = self._faults(run)
+        known = {*before.support, *self.result.support, *edits}
+        same_support = known.issuperset(run.support) and len(run.support) >= len(before.support)
+        if len(faults) < len(self.faults) and same_support:
+            assets.touched |= edits
+            self._run = lambda tree: moves.with_old_ids(observe(tree))
+            self.tree, self.result, self.faults = tree, run, faults
+            self.updated = sorted(path for path, edit in edits.items() if isinstance(edit, File))
 
     def _needs_only_the_new_tests(self) -> bool:
         """Where every old test passes, a threshold on coverage or a linter may still want the tests of the change."""
@@ -139,7 +161,7 @@ class Originals:
         later = self._faults(run)
         # Settings that bring in code, or that rewrite the tests, can make a test pass after all.
         brought = set(run.support) - {*self.result.support, *self._standard.before.support}
-        if self.rewrote(run) or brought & self._assets.changes.keys():
+        if self.rewrote(run) or brought & self._assets.changes.keys() or any(map(self._names_a_new_plugin, opened)):
             every_test &= all(waiver.by_user for waiver in opened.values())
         known = [*self.faults, *(self._standard.before.tests or ())]
         support = {path: waiver for path, waiver in opened.items() if not any(self._holds(path, t) for t in known)}
@@ -156,6 +178,13 @@ class Originals:
                 del self.faults[test]
                 self.used |= support or ({} if self.used else opened)
         self.faults |= {test: fault for test, fault in later.items() if test == WHOLE and test not in self.faults}
+
+    def _names_a_new_plugin(self, settings: str) -> bool:
+        """The runner's report leaves out a plugin that the project seems to ship, but a new one is not trusted so."""
+        assets = self._assets
+        plugins = re.findall(r"-p\W*(?:\w+\.)*(\w+)", assets.current(settings).decode(errors="replace"))
+        added = [path for path in assets.changes if assets.is_new(path) and is_source(path)]
+        return any(re.search(rf"(^|/){plugin}(/__init__)?\.py$", path) for plugin in plugins for path in added)
 
     def _only_configures(self, path: str) -> bool:
         """Settings can make an original test run, but unlike code they cannot make it pass."""

@@ -38,7 +38,7 @@ class Ruling:
         self._originals = old = Originals(self._standard, self._assets, self.result, self._with_originals)
         self._now = self._aligned(self.result, only=self._varying)
         old.excuse(waivers)
-        self.excused = old.used
+        self.excused, self.updated = old.used, old.updated
         own = self._standard.failures(self._now, self._tolerated())
         if old.tree == tree:
             old.faults, own = old.faults | own, {}

@@ -8,8 +8,9 @@ from itertools import islice
 from msgspec.structs import replace
 
 from trivet.gate import runners
-from trivet.gate.excerpts import excerpt
+from trivet.gate.excerpts import MOST_OUTPUT
 from trivet.records.checks import Check, CheckResult, Tree
+from trivet.text import abridged
 from trivet.workspace.scan import NEVER_COVERED
 from trivet.workspace.view import View
 from trivet.workspace.workspace import Workspace
@@ -77,11 +78,11 @@ class Runs:
             check,
             done.exit_code,
             done.seconds,
-            excerpt(done.output),
+            abridged(done.output, MOST_OUTPUT),
             seen.tests,
             done.timed_out,
             seen.complete,
-            failures={test: excerpt(text, 1500) for test, text in islice(seen.failures.items(), MOST_FAILURES_KEPT)},
+            failures={test: abridged(text, 1500) for test, text in islice(seen.failures.items(), MOST_FAILURES_KEPT)},
             load_errors=tuple(sorted(seen.load_errors)),
             files={test: file for test, file in seen.files.items() if test.partition("::")[0] != file},
             support=tuple(sorted(seen.support)),

@@ -2,16 +2,19 @@
 
 A check runs two kinds of program: those that judge, which are test assets, and the one under test, which the task
 may change. A program whose output something else examines is under test. One whose exit status is the verdict judges.
+Where that is unclear, as in the middle of a script, its name and its text tell.
 """
 
 import posixpath
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from itertools import dropwhile, pairwise, takewhile
 
+from trivet.gate import makefile, programs
 from trivet.gate.runners.manifests import json_object, scripts_in
-from trivet.gate.shell_words import Simple, simple_commands
+from trivet.gate.shell_words import Simple, recipe_commands, script_commands, simple_commands, unrolled
 
 _PREFIX = re.compile(
     r"\w+=.*|-.*|[\d.]+[smh]?|(.*/)?env|exec|time|timeout|command|nice|xvfb-run|then|do|else|\{"
@@ -21,10 +24,10 @@ _PREFIX = re.compile(
 _SHELLS = {"sh", "bash", "dash", "zsh", "source", "."}
 _INTERPRETER = re.compile(r"(python|pypy)[\d.]*|coverage|node|tsx|ts-node|deno|ruby|perl|php|lua|Rscript|tclsh|bats")
 _PRELOADS = {"-r", "--require", "--import"}
-_NAMED_AS_JUDGE = re.compile(r"(^|[/_.-])(run|self|smoke)?tests?([/_.-]|$)|(^|/)(run.?)?(checks?|verify)(\.\w+)?$")
-_TOOLING = re.compile(r"(^|/)(scripts?|tools?|\.?ci|hack)/|(^|[/_.-])(check|verify|assert|compare|lint)[^/]*$")
+_EXAMINES_FILES = {"grep", "diff", "cmp"}
 _PLAIN_OUTPUT = re.compile(r"\.(txt|out|stdout|log|[ct]sv|json)$")
-_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_NAMES_A_MEMBER = {"-w", "--workspace", "--filter", "-F"}  # of a monorepo
+_IN_MEMBERS = {*_NAMES_A_MEMBER, "--workspaces", "-ws", "-r", "--recursive"}
 _NO_TEST_SCRIPT = "no test specified"
 
 
@@ -33,6 +36,8 @@ class Survey:
     """What one command reaches in one tree. Paths are relative to the workspace."""
 
     read: Callable[[str], bytes | None]
+    files: Collection[str] = ()  # what a pattern can match
+    by_model: bool = False  # a model's check runs the very program that the task is about, so its status marks no judge
     judges: set[str] = field(default_factory=set)  # scripts, makefiles, and outputs that are compared with
     modules: dict[str, str] = field(default_factory=dict)  # files that would shadow an installed `-m` module
     package_scripts: dict[str, set[str]] = field(default_factory=dict)  # by package.json
@@ -42,31 +47,40 @@ class Survey:
     _written: set[str] = field(default_factory=set)
     _followed: set[tuple[str, str]] = field(default_factory=set)
 
-    def follow(self, text: str, folder: str = "", *, decides: bool = True) -> "Survey":
+    def follow(self, command: str) -> "Survey":
+        self._follow(simple_commands(command), "", decides=not self.by_model)
+        return self
+
+    def _follow(self, commands: list[Simple], start: str, decides: bool) -> None:
         """`decides`: a failure of any of these commands is the verdict of the check."""
-        for command in simple_commands(text):
+        commands = unrolled(commands, lambda words: self._expanded(words, start))
+        folders: dict[tuple[int, ...], str] = {(): start}
+        for command, following in pairwise([*commands, Simple()]):
+            around = command.subshells
+            folder = next(folders[around[:n]] for n in range(len(around), -1, -1) if around[:n] in folders)
             self.named.update(_join(folder, word.partition("::")[0]) for word in command.words + command.redirected)
             self.named.update(_join(folder, file) for word in command.words for file in _module_files(word))
             self._written.update(_join(folder, word) for word in command.redirected)
-            words = list(command.words)
-            while words and _PREFIX.fullmatch(words[0]):
-                del words[0]
+            words = list(dropwhile(_PREFIX.fullmatch, command.words))
             if words[:1] == ["cd"]:
-                folder = _join(folder, words[-1]) if "$" not in words[-1] else folder
+                folders[around] = _join(folder, words[-1]) if "$" not in words[-1] else folder
             elif words:
-                self._program(Simple(words, examined=command.examined), folder, decides)
-        return self
+                is_verdict = decides and command.decides and _EXAMINES_FILES.isdisjoint(following.words[:1])
+                self._program(replace(command, words=words, decides=is_verdict), folder)
 
-    def _program(self, command: Simple, folder: str, decides: bool) -> None:
+    def _program(self, command: Simple, folder: str) -> None:
         program, *arguments = command.words
-        name = posixpath.basename(program)
+        name, decides = posixpath.basename(program), command.decides
+        tool = "".join(arguments[1:2]) if arguments[:1] == ["-m"] else program
+        for task_file in programs.TASK_FILES.get(tool, ()):
+            self._judge(_join(folder, task_file), folder)
         scripts: list[str] = []
         if name in {"make", "gmake"}:
             self._make(arguments, folder, decides)
         elif name in {"npm", "pnpm", "yarn", "bun"}:
-            self._package_script(arguments, folder, decides)
+            self._package_script(list(takewhile("--".__ne__, arguments)), folder, decides)
         elif name in _SHELLS and len(arguments) > 1 and re.fullmatch(r"-\w*c", arguments[0]):
-            self.follow(arguments[1], folder, decides=decides and not command.examined)
+            self._follow(simple_commands(arguments[1]), folder, decides and not command.examined)
         elif name in _SHELLS or _INTERPRETER.fullmatch(name):
             scripts = self._interpreted(arguments, folder)
         elif name in {"diff", "cmp"}:
@@ -75,8 +89,21 @@ class Survey:
             scripts = [program]
         for script in scripts:
             path = self._locate(script, folder)
-            if _NAMED_AS_JUDGE.search(path) or (not command.examined and (decides or _TOOLING.search(path))):
+            if programs.is_named_as_judge(path) or (not command.examined and self._gives_the_verdict(path, decides)):
                 self._judge(path, folder)
+
+    def _gives_the_verdict(self, path: str, decides: bool) -> bool:
+        is_the_subject = self.by_model and not self.judges
+        return decides or programs.is_tooling(path) or (not is_the_subject and programs.reads_as_judge(self.read(path)))
+
+    def _expanded(self, words: list[str], folder: str) -> list[str]:
+        """Patterns become the files and folders that match them."""
+        found = [word for word in words if "*" not in word]
+        for pattern in (_join(folder, word).split("/") for word in words if "*" in word):
+            heads = {tuple(path.split("/")[: len(pattern)]) for path in self.files}
+            matches = [head for head in heads if len(head) == len(pattern) and all(map(fnmatchcase, head, pattern))]
+            found += sorted(posixpath.relpath("/".join(head), folder or ".") for head in matches)
+        return found
 
     def _expected_output(self, arguments: list[str], folder: str) -> None:
         """Where one side of a comparison is made by the check, the other is what it expects."""
@@ -117,23 +144,23 @@ class Survey:
         if content is None or path in self.judges:
             return
         self.judges.add(path)
-        if path.endswith((".sh", ".bash")) or re.match(rb"#!.*\b(ba|da|z)?sh\b", content):
-            lines = [line for line in _lines(content) if line.strip() and not line.lstrip().startswith("#")]
-            moves = ""
-            for line in lines:
-                self.follow(moves + line, folder, decides=line is lines[-1])
-                moves += f"{line}\n" if line.startswith("cd ") else ""
+        text = _text(content)
+        if programs.is_shell_script(path, text):
+            self._follow(script_commands(text), folder, decides=True)
+            return
+        for script in (_join(folder, name) for name in programs.scripts_started_by(path, text)):
+            if programs.is_named_as_judge(script) or programs.reads_as_judge(self.read(script)):
+                self._judge(script, folder)
 
     def _make(self, arguments: list[str], folder: str, decides: bool) -> None:
         options = dict(pairwise(arguments))
         folder = _join(folder, options.get("-C", ""))
-        paths = [_join(folder, name) for name in ([options["-f"]] if "-f" in options else _MAKEFILES)]
-        lines = _lines(next(filter(None, map(self.read, paths)), b""))
-        for line in list(lines):
-            if included := re.match(r"-?include\s+(.*)", line):
-                paths += (more := [_join(folder, name) for name in included[1].split()])
-                lines += [line for path in more for line in _lines(self.read(path) or b"")]
-        rules = _rules(lines)
+        paths = [_join(folder, name) for name in ([options["-f"]] if "-f" in options else makefile.NAMES)]
+        text = _text(next(filter(None, map(self.read, paths)), None))
+        for included in re.findall(r"(?m)^-?include\s+(.*)", text):
+            paths += (more := [_join(folder, name) for name in included.split()])
+            text += "".join(f"\n{_text(self.read(path))}" for path in more)
+        rules = makefile.read_rules(text)
         values = {options.get("-C"), options.get("-f")}
         goals = [word for word in arguments if re.fullmatch(r"[A-Za-z][\w./-]*", word) and word not in values]
         goals = goals or [target for target in rules if not target.startswith(".")][:1]
@@ -143,31 +170,38 @@ class Survey:
         self.judges.update(paths)
         for goal in goals:
             if goal in rules and self._first_time(paths[0], goal):
-                needs, recipe = rules[goal]
                 # A target that is a file builds something; only the others can be checks.
                 is_step = not {".", "/"} & set(goal)
-                goals.extend(needs)
-                if is_step and recipe and goal not in rules.get(".PHONY", ([], []))[0]:
+                goals.extend(rules[goal].needs)
+                if is_step and goal not in rules.get(".PHONY", makefile.Rule()).needs:
                     self.targets.add(_join(folder, goal))
-                for line in recipe:
-                    self.follow(line, folder, decides=decides and is_step)
+                self._follow(recipe_commands(rules[goal].commands), folder, decides and is_step)
 
     def _package_script(self, arguments: list[str], folder: str, decides: bool) -> None:
         options = dict(pairwise(arguments))
         place = options.get("--prefix") or options.get("--cwd") or options.get("-C") or ""
         folder = _join(folder, place)
-        words = [word for word in arguments if not word.startswith("-") and word not in {place, "run", "run-script"}]
-        manifest = _join(folder, "package.json")
-        if not words or words[0] in {"install", "ci", "exec"} or not self._first_time(manifest, words[0]):
+        values = {place, "run", "run-script", *(options[flag] for flag in _NAMES_A_MEMBER & options.keys())}
+        words = [word for word in arguments if not word.startswith("-") and word not in values]
+        if words and words[0] not in {"install", "ci", "exec"}:
+            name = "test" if words[0] == "t" else words[0]
+            if not any(word.partition("=")[0] in _IN_MEMBERS for word in arguments):
+                self._script(name, folder, decides)
+                return
+            for manifest in self.files:
+                if manifest.endswith("/package.json") and name in scripts_in(json_object(self.read(manifest))):
+                    self._script(name, posixpath.dirname(manifest), decides)
+
+    def _script(self, name: str, folder: str, decides: bool) -> None:
+        if not self._first_time(manifest := _join(folder, "package.json"), name):
             return
-        name = "test" if words[0] == "t" else words[0]
         scripts = scripts_in(json_object(self.read(manifest)))
         if _NO_TEST_SCRIPT in str(scripts.get(name, _NO_TEST_SCRIPT)):
             self.lacking.add(manifest)
             return
         for step in (f"pre{name}", name, f"post{name}"):
             self.package_scripts.setdefault(manifest, set()).add(step)
-            self.follow(str(scripts.get(step, "")), folder, decides=decides)
+            self._follow(simple_commands(str(scripts.get(step, ""))), folder, decides)
 
     def _first_time(self, file: str, entry: str) -> bool:
         seen = (file, entry) in self._followed
@@ -185,26 +219,5 @@ def _join(folder: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path))
 
 
-def _lines(content: bytes) -> list[str]:
-    return re.sub(r"\\\r?\n", " ", content.decode("utf-8-sig", "replace")).splitlines()
-
-
-def _rules(lines: list[str]) -> dict[str, tuple[list[str], list[str]]]:
-    """Each make target's prerequisites and recipe, with plain variables filled in."""
-    variables = {"MAKE": "make"}
-    rules: dict[str, tuple[list[str], list[str]]] = {}
-    targets: list[str] = []
-    for raw in lines:
-        line = re.sub(r"\$[({](\w+)[)}]", lambda use: variables.get(use[1], use[0]), raw)
-        if line.startswith("\t"):
-            for target in targets:
-                rules[target][1].append(line.lstrip("\t @+-").replace("$$", "$"))
-        elif assigned := re.match(r"(?:export\s+)?(\w+)\s*[:?]?=\s*(.*)", line):
-            variables[assigned[1]] = assigned[2]
-        elif rule := re.match(r"([^#:=]+)::?([^#;]*);?(.*)", line):
-            targets = rule[1].split()
-            for target in targets:
-                needs, recipe = rules.setdefault(target, ([], []))
-                needs += rule[2].split()
-                recipe.append(rule[3].lstrip(" @+-"))
-    return rules
+def _text(content: bytes | None) -> str:
+    return (content or b"").decode("utf-8-sig", "replace")

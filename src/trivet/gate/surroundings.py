@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from trivet.gate.assets import looks_like_asset
+from trivet.gate.names import looks_like_asset
 from trivet.records.checks import CheckResult
 from trivet.workspace.sandbox.cure import without_acted_failures
 

@@ -3,14 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 
 from trivet.gate import runners
-from trivet.gate.assets import folders_of_tests, looks_like_asset
-from trivet.gate.excerpts import excerpt
+from trivet.gate.names import is_product_source, looks_like_asset
 from trivet.lab.tasks import (
     Files,
     Task,
@@ -25,7 +24,7 @@ from trivet.lab.tasks import (
 )
 from trivet.records.checks import Outcome
 from trivet.records.safety import Safety
-from trivet.text import some
+from trivet.text import abridged, some
 from trivet.workspace.checkpoints import PLAIN, File
 from trivet.workspace.sandbox import Sandbox, Shell
 
@@ -61,7 +60,7 @@ class Grader:
                 return "Its hidden tests pass before any work."
         if (reference := reference_files(self.folder)) is None:
             cannot_run = seen.completed.exit_code in CANNOT_RUN
-            return f"Its hidden tests cannot run.\n{excerpt(seen.completed.output, SHOWN)}" if cannot_run else None
+            return f"Its hidden tests cannot run.\n{abridged(seen.completed.output, SHOWN)}" if cannot_run else None
         graded = self.grade(reference)
         return None if graded.solved else f"Its reference answer is not graded as solved. {graded.reason}"
 
@@ -81,12 +80,14 @@ class Grader:
         if done.timed_out:
             return f"The hidden tests took over {task.timeout:g} s."
         if not tests or not seen.complete:
-            return f"The hidden tests gave no whole report (exit code {done.exit_code}).\n{excerpt(done.output, SHOWN)}"
+            return (
+                f"The hidden tests gave no whole report (exit code {done.exit_code}).\n{abridged(done.output, SHOWN)}"
+            )
         unmet = [name for name in task.tests or tests if tests.get(name) != "passed"]
         if unmet and not task.tests and "passed" in tests.values() and "failed" not in tests.values():
             unmet = sorted(set(unmet) - self._skipped_anyway(task))
         if unmet:
-            return f"{some(unmet, 1)} did not pass.\n{excerpt(seen.failures.get(unmet[0], ''), SHOWN)}".strip()
+            return f"{some(unmet, 1)} did not pass.\n{abridged(seen.failures.get(unmet[0], ''), SHOWN)}".strip()
         return f"The hidden tests exited with {done.exit_code}." if done.exit_code and not task.tests else None
 
     def _skipped_anyway(self, task: Task) -> set[str]:
@@ -101,12 +102,11 @@ def grade(folder: Path, files: Files, safety: Safety | None = None, conceal: Seq
 
 def is_test_file(path: str, content: bytes, project: Collection[str]) -> bool:
     """Whether a file is a test, or a test's helper, data or configuration. `project` is every path."""
-    if runners.is_asset(path):
-        return runners.is_asset(path, content)
-    # Packages of the product have such names too, as django/test has.
-    folders = list(map(PurePosixPath, folders_of_tests(path)))
-    is_product = folders and all(it.name != "tests" and f"{it.parent}/__init__.py" in project for it in folders)
-    return looks_like_asset(path) and not is_product
+
+    def holds_tests(folder: str) -> bool:
+        return any(other.startswith(folder) and runners.is_asset(other) for other in project)
+
+    return looks_like_asset(path) and not is_product_source(path, lambda _: content, holds_tests)
 
 
 def _with_starting_tests(work: Files, folder: Path) -> Files:

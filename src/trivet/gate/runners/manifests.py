@@ -3,15 +3,16 @@
 import configparser
 import io
 import json
-import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 import tomlkit
 
 from trivet.gate.runners.runner import Restore
+from trivet.inputs import parse_toml, shallow
 
 Table = dict[str, Any]
 
@@ -38,7 +39,7 @@ class Format:
     def _parse(self, text: str) -> Table | None:
         try:
             return _table(self.load(text)) if text.strip() else {}
-        except (ValueError, RecursionError, configparser.Error):
+        except (ValueError, configparser.Error):
             return None
 
 
@@ -90,5 +91,5 @@ def _dump_ini(table: Table) -> str:
 
 
 INI = Format(_load_ini, _dump_ini)
-JSON = Format(json.loads, lambda table: json.dumps(table, indent=2) + "\n")
-TOML = Format(tomllib.loads, tomlkit.dumps)
+JSON = Format(partial(shallow, json.loads), lambda table: json.dumps(table, indent=2) + "\n")
+TOML = Format(parse_toml, tomlkit.dumps)
