@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from trivet.log.sqlite import NewerFormat
 from trivet.records.checks import Tree
-from trivet.workspace.git import ISOLATED, Git, GitError, split
+from trivet.workspace.git import ISOLATED, KEEPS_MEMORY, Git, GitError, split
 
 FORMAT = 1
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
@@ -95,7 +95,7 @@ class Checkpoints:
                 with contextlib.suppress(OSError):  # another trivet made it first
                     Path(scratch, "store").rename(folder)
         require_known_format(folder)
-        self.git = Git(folder, {**ISOLATED, "GIT_DIR": str(folder)})
+        self.git = Git(folder, {**ISOLATED, **KEEPS_MEMORY, "GIT_DIR": str(folder)})
         self._listed: tuple[Tree, dict[str, Entry]] | None = None
         self.files = functools.lru_cache(maxsize=3)(self._files)
         self.changes = functools.lru_cache(maxsize=16)(self._changes)

@@ -27,6 +27,8 @@ ISOLATED = {
     "GIT_ATTR_NOSYSTEM": "1",
     "GIT_LITERAL_PATHSPECS": "1",
 }
+# Otherwise glibc hands zlib's memory back to the system after each file, which is most of a small file's cost.
+KEEPS_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "16000000"}
 UNTRANSLATED = {"LANGUAGE": "C"}  # for calls whose messages are read
 
 
