@@ -83,3 +83,10 @@ def test_a_bad_env_file_is_refused_without_being_quoted(site, content, message):
     with pytest.raises(SetupError, match=message) as raised:
         site.sandbox(env_file="settings")
     assert "made-up" not in str(raised.value)
+
+
+def test_an_env_file_is_expanded_within_its_limit(site):
+    put(site.root, {".env": "A=one\nB=${A}-${C:-two}\n", "bomb.env": "A=x\n" + "A=${A}${A}\n" * 40})
+    assert site.sandbox(env_file=".env").environment["B"] == "one-two"
+    with pytest.raises(SetupError, match=r"bomb\.env passes 128,000 characters"):
+        site.sandbox(env_file="bomb.env")

@@ -180,6 +180,17 @@ def test_a_silent_write_is_the_agents_though_found_between_commands(ledger, writ
     assert authors(ledger) == {"generator": {"far/file"}, "user": {"far/saved"}}
 
 
+def test_a_silent_write_is_the_agents_though_found_after_a_kill(ledger):
+    with ledger.acting("generator"):
+        through_a_new_link(ledger.root / "far/file")
+    assert not authors(ledger)
+    tick()
+    (ledger.root / "near/file").write_text("saved")
+    resumed = Ledger(ledger.root, ledger.journal)
+    resumed.recover()
+    assert authors(resumed) == {"generator": {"far/file"}, "user": {"near/file"}}
+
+
 def test_an_announced_change_does_not_depend_on_the_clock(ledger, monkeypatch):
     now = time.time_ns()
     monkeypatch.setattr(time, "time_ns", lambda: now + 10**12)

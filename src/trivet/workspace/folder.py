@@ -15,7 +15,8 @@ import msgspec
 from trivet.records.checks import Tree
 from trivet.workspace.checkpoints import EMPTY_FOLDER, EMPTY_TREE, PLAIN, Checkpoints, Edit, Entry, File
 from trivet.workspace.files import read_file, write_file
-from trivet.workspace.scan import CACHES, LARGEST_FILE, Listing, Scan, Scanner, Stamp, stamp_of
+from trivet.workspace.scan import CACHES, LARGEST_FILE, Scanner
+from trivet.workspace.stamps import Listing, Scan, Stamp, stamp_of
 from trivet.workspace.watch import Watcher
 
 # A file system's clock is coarse, so a file this young could change again and keep its stamp.
@@ -57,7 +58,10 @@ class Folder:
 
     def first_snapshot(self) -> Tree:
         """Limits hold only as a run starts. Later, a refusal would leave the user unable to undo."""
-        return self._look(quick=False, limited=True)
+        self.scanner.refuse_too_many_files()
+        began, scan = time.time_ns(), self.scanner.scan(self._seen.scan, lambda _: False)
+        self.scanner.refuse_too_many_bytes(scan)
+        return self._store(began, scan)
 
     def snapshot(self, only: str | None = None, *, quick: bool = False) -> Tree:
         """Checkpoint the folder as it stands, or just the file `only` where the last snapshot has it too.
@@ -68,15 +72,21 @@ class Folder:
         if only and (scan := self._restamp(only)):
             self._watcher.catch_up()
             return self._store(began, scan)
-        files = itertools.accumulate(len(listing.files) for listing in self._seen.scan.listings.values())
-        if quick and any(count >= WORTH_WATCHING for count in files):
-            self._watcher.start()
-        return self._look(quick=quick, limited=False)
-
-    def _look(self, *, quick: bool, limited: bool) -> Tree:
-        began = time.time_ns()
+        if quick:
+            self._watch_if_large()
         with self._watcher.looking(trusted=quick):
-            return self._store(began, self.scanner.scan(self._seen.scan, self._watcher.vouches_for, limited=limited))
+            return self._store(began, self.scanner.scan(self._seen.scan, self._watcher.vouches_for))
+
+    def doubt(self, paths: Iterable[str]) -> None:
+        """Count these changes of the last snapshot as unannounced, if a killed run can have missed them."""
+        self._watch_if_large()
+        stamps = {path: self._seen.scan.stamp(path) for path in paths if self._watcher.kept_silent_on(path)}
+        self.unannounced = {path: stamp.changed_at for path, stamp in stamps.items() if stamp}
+
+    def _watch_if_large(self) -> None:
+        counts = itertools.accumulate(len(listing.files) for listing in self._seen.scan.listings.values())
+        if any(count >= WORTH_WATCHING for count in counts):
+            self._watcher.start()
 
     def _store(self, began: int, scan: Scan) -> Tree:
         seen, self.unannounced = self._seen, {}

@@ -42,8 +42,10 @@ class Ledger:
         unrecorded, lent = self.read_history()
         if unrecorded:
             self._record(unrecorded.tree, unrecorded.by)
-        if self.history.last:
-            self.sync()
+        if last := self.history.last:
+            began, tree = time.time_ns(), self.folder.snapshot()
+            self.folder.doubt(path for path, change in self.checkpoints.changes(last, tree).items() if all(change))
+            self._credit(tree, "user", began, closing=False)
         if lent:
             self._take_back(lent)
 
@@ -54,8 +56,10 @@ class Ledger:
             match event:
                 case Checkpoint():
                     self.history.add(event)
+                    self.history.looked(int(event.time * 1e9), event.by)
                     acting = None
                 case Acting():
+                    self.history.looked(int(event.time * 1e9), "user")
                     acting = event
                 case Lent():
                     lent = event.tree

@@ -3,17 +3,16 @@
 import contextlib
 import itertools
 import os
-import stat
-import sys
+import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Final
 
-from msgspec import Struct
-
 from trivet.errors import SetupError
 from trivet.workspace.checkpoints import EMPTY_FOLDER, UNCOVERED_FOLDER, Entry
 from trivet.workspace.git import Git, GitError, joined, repository_root, split
+from trivet.workspace.stamps import Listing, Scan, stamp_of
+from trivet.workspace.walk import entries_below
 
 NEVER_COVERED: Final = frozenset({".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
 CACHES: Final = NEVER_COVERED - {".git"}  # a folder that holds nothing else counts as gone
@@ -27,46 +26,6 @@ BULKY_ENTRIES: Final = 1000
 BULKY_BYTES: Final = 50_000_000
 
 
-class Stamp(Struct, array_like=True, gc=False):
-    mode: int
-    size: int
-    inode: int
-    links: int
-    written_at: int
-    changed_at: int  # nothing can set this back
-
-
-class Listing(Struct, array_like=True):
-    """What lies directly in one folder, by its path from the root."""
-
-    files: dict[str, Stamp] = {}
-    folders: list[str] = []
-    has_hard_links: bool = False
-
-
-class Scan(Struct):
-    listings: dict[str, Listing] = {}
-    marks: dict[str, Entry] = {}  # for the folders that have no covered content
-
-    def stamp(self, path: str) -> Stamp | None:
-        listing = self.listings.get(path.rpartition("/")[0])
-        return listing.files.get(path) if listing else None
-
-    def differing_from(self, other: "Scan") -> Iterator[tuple[str, Stamp, Stamp | None]]:
-        """Each file whose stamp is not the same in `other`, with its stamps here and there."""
-        for folder, listing in self.listings.items():
-            if listing is not (theirs := other.listings.get(folder)):
-                for path, stamp in listing.files.items():
-                    if stamp != (their_stamp := theirs.files.get(path) if theirs else None):
-                        yield path, stamp, their_stamp
-
-
-def stamp_of(status: os.stat_result) -> Stamp | None:
-    if not (stat.S_ISREG(mode := status.st_mode) or stat.S_ISLNK(mode)):
-        return None
-    return Stamp(mode, status.st_size, status.st_ino, status.st_nlink, status.st_mtime_ns, status.st_ctime_ns)
-
-
 class Scanner:
     def __init__(self, root: Path, store: Path) -> None:
         self.root = root
@@ -76,8 +35,10 @@ class Scanner:
         self._covered: dict[str, bool] = {}
 
     def keep_choices_of(self, files: Mapping[str, Entry]) -> None:
-        for parent in {path.rpartition("/")[0] for path in files}:
-            self._covered.update(dict.fromkeys([parent, *map(str, PurePosixPath(parent).parents)], True))
+        parents = {path.rpartition("/")[0] for path in files}
+        while parents:
+            self._covered.update(dict.fromkeys(parents, True))
+            parents = {parent.rpartition("/")[0] for parent in parents if parent}
         self._covered.update({path: False for path, entry in files.items() if entry == UNCOVERED_FOLDER})
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
@@ -101,36 +62,60 @@ class Scanner:
         matched = self._git.ask("check-ignore", "--no-index", "-z", "--stdin", stdin=asked)
         return {path.removeprefix("./") for path in split(matched)}
 
-    def scan(self, last: Scan, is_unchanged: Callable[[str], bool], *, limited: bool = False) -> Scan:
+    def scan(self, last: Scan, is_unchanged: Callable[[str], bool]) -> Scan:
         """A listing that is as in `last` is the same object, so that comparing the two scans costs little."""
+
+        def listing_of(folder: str) -> Listing:
+            known = last.listings.get(folder)
+            # A write through another of a file's names shows only in that name's folder.
+            if is_unchanged(folder) and known and not known.has_hard_links:
+                return known
+            fresh = self._list(folder)
+            return known if known and known == fresh else fresh
+
+        return self._walk(listing_of)
+
+    def refuse_too_many_files(self) -> None:
+        """Reads names alone, which takes a fraction of a scan's time and none of its memory."""
+        counter = itertools.count(1)
+
+        def folders_in(folder: str) -> Listing:
+            found = Listing()
+            with os.scandir(f"{self.root}/{folder}") as entries:
+                for entry in (entry for entry in entries if entry.name not in NEVER_COVERED):
+                    if entry.is_dir(follow_symlinks=False):
+                        found.folders.append(posixpath.join(folder, entry.name))
+                    elif next(counter) > MOST_FILES:
+                        raise self._too_large(f"{MOST_FILES:,} files")
+            return found
+
+        self._walk(folders_in)
+
+    def refuse_too_many_bytes(self, scan: Scan) -> None:
+        sizes = (stamp.size for listing in scan.listings.values() for stamp in listing.files.values())
+        if sum(size for size in sizes if size <= LARGEST_FILE) > MOST_BYTES:
+            raise self._too_large(f"{MOST_BYTES // 10**9} GB")
+
+    def _walk(self, listing_of: Callable[[str], Listing]) -> Scan:
+        """A level at a time, so that git is asked about all of a level's new folders at once."""
         found, level = Scan(), [""]
-        room = MOST_FILES if limited else sys.maxsize
         while level:
             below: list[str] = []
             for folder in level:
-                listing = last.listings.get(folder)
-                # A write through another of a file's names shows only in that name's folder.
-                if not (is_unchanged(folder) and listing and not listing.has_hard_links):
-                    try:
-                        listing = listing if (fresh := self._list(folder, room)) == listing else fresh
-                    except (FileNotFoundError, NotADirectoryError):
-                        continue
-                    except PermissionError:
-                        found.marks[folder] = UNCOVERED_FOLDER
-                        continue
-                assert listing
-                found.listings[folder] = listing
+                try:
+                    listing = found.listings[folder] = listing_of(folder)
+                except (FileNotFoundError, NotADirectoryError):
+                    continue
+                except PermissionError:
+                    found.marks[folder] = UNCOVERED_FOLDER
+                    continue
                 if not (listing.files or listing.folders):
                     found.marks[folder] = EMPTY_FOLDER
                 below += listing.folders
-                room -= len(listing.files)
             self._decide([folder for folder in below if folder not in self._covered])
             found.marks.update({folder: UNCOVERED_FOLDER for folder in below if not self._covered[folder]})
             level = [folder for folder in below if self._covered[folder]]
         found.marks.pop("", None)
-        sizes = (stamp.size for listing in found.listings.values() for stamp in listing.files.values())
-        if limited and sum(size for size in sizes if size <= LARGEST_FILE) > MOST_BYTES:
-            raise self._too_large(f"{MOST_BYTES // 10**9} GB")
         return found
 
     def _too_large(self, limit: str) -> SetupError:
@@ -139,25 +124,22 @@ class Scanner:
             "Work in a smaller folder with -C, or list the folders of bulky data in .gitignore."
         )
 
-    def _list(self, folder: str, room: int) -> Listing:
+    def _list(self, folder: str) -> Listing:
         prefix = f"{folder}/" if folder else ""
         files, folders = {}, []
         descriptor = os.open(f"{self.root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
         try:
-            with os.scandir(descriptor) as entries:
-                for entry in entries:
-                    if entry.name in NEVER_COVERED:
-                        continue
-                    if entry.is_dir(follow_symlinks=False):
-                        folders.append(prefix + entry.name)
-                        continue
-                    try:
-                        if stamp := stamp_of(entry.stat(follow_symlinks=False)):
-                            files[prefix + entry.name] = stamp
-                    except FileNotFoundError:
-                        continue
-                    if len(files) > room:
-                        raise self._too_large(f"{MOST_FILES:,} files")
+            for entry in os.scandir(descriptor):
+                if entry.name in NEVER_COVERED:
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(prefix + entry.name)
+                    continue
+                try:
+                    if stamp := stamp_of(entry.stat(follow_symlinks=False)):
+                        files[prefix + entry.name] = stamp
+                except FileNotFoundError:
+                    continue
         finally:
             os.close(descriptor)
         return Listing(files, folders, any(stamp.links > 1 for stamp in files.values()))
@@ -191,10 +173,7 @@ def _bulky(folder: str) -> bool:
 
 
 def _statuses_below(folder: str) -> Iterator[os.stat_result]:
-    waiting = [folder]
-    while waiting:
-        with contextlib.suppress(OSError):
-            for entry in [entry for entry in os.scandir(waiting.pop()) if entry.name not in NEVER_COVERED]:
+    for entry in entries_below(folder, NEVER_COVERED):
+        if entry.name not in NEVER_COVERED:
+            with contextlib.suppress(OSError):
                 yield entry.stat(follow_symlinks=False)
-                if entry.is_dir(follow_symlinks=False):
-                    waiting.append(entry.path)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from trivet.workspace.sandbox.secrets import is_secret_name
 from trivet.workspace.sandbox.toolchains import is_too_wide
+from trivet.workspace.walk import entries_below
 
-_DEPENDENCY_FOLDERS = {"node_modules", "site-packages"}
+_UNENTERED = {".git", "__pycache__", "node_modules", "site-packages"}
 
 
 @dataclass
@@ -19,23 +20,13 @@ class Survey:
 
 def survey(top: Path) -> Survey:
     found = Survey()
-    folders = [str(top)]
-    while folders:
-        try:
-            entries = list(os.scandir(folders.pop()))
-        except OSError:
-            continue
-        for entry in entries:
-            name = entry.name
-            if name == "__pycache__":
-                found.bytecode.append(Path(entry))
-            elif name == ".git":
-                found.git.append(Path(entry))
-            elif entry.is_dir(follow_symlinks=False):
-                if name not in _DEPENDENCY_FOLDERS:
-                    folders.append(entry.path)
-            elif is_secret_name(name) and os.path.isfile(entry):  # noqa: PTH113
-                found.secrets.append(Path(entry))
+    for entry in entries_below(top, _UNENTERED):
+        if (name := entry.name) == "__pycache__":
+            found.bytecode.append(Path(entry))
+        elif name == ".git":
+            found.git.append(Path(entry))
+        elif is_secret_name(name) and os.path.isfile(entry):  # noqa: PTH113
+            found.secrets.append(Path(entry))
     return found
 
 
