@@ -1,6 +1,7 @@
 """The tools, as a model meets them."""
 
 import json
+import os
 import random
 import resource
 import stat
@@ -130,6 +131,19 @@ def test_search_finds_lines_and_explains_a_bad_pattern(shop):
     assert "backslash" in broken
     assert many.count("many:") == 100
     assert dash == "No line matches."
+
+
+def test_search_passes_over_a_huge_file_and_takes_a_path_as_it_is_written(project):
+    project.commit({"a*.txt": "needle 1\n", "ab.txt": "needle 2\n"})
+    project.put({".gitignore": "*.db\n", "dump.sql": "needle 3\n" * 1000, "local.db": ""})
+    for name in ("dump.sql", "local.db"):
+        os.truncate(project.root / name, 60_000_000)
+    searches = call("search", pattern="needle") + call("search", pattern="needle", path="a*.txt")
+    everywhere, named, deep = project.tool_results(searches + write("a/" * 1500 + "b", "x"))
+    assert everywhere.splitlines()[:-1] == ["a*.txt:1:needle 1", "ab.txt:1:needle 2"]
+    assert everywhere.endswith("not searched: dump.sql.]")
+    assert named == "a*.txt:1:needle 1"
+    assert "folders deep" in deep
 
 
 def test_a_flood_shows_head_and_tail_and_the_rest_can_be_recalled(shop):

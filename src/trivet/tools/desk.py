@@ -11,10 +11,9 @@ from trivet.tools.approval import Approvals
 from trivet.tools.key_files import is_harmless
 from trivet.tools.tool import Refused
 from trivet.workspace.sandbox.secrets import is_secret_name
+from trivet.workspace.scan import DEEPEST_FOLDER, LARGEST_FILE
 from trivet.workspace.view import View
 from trivet.workspace.workspace import Workspace
-
-LARGEST_FILE = 50_000_000
 
 
 @dataclass
@@ -49,6 +48,8 @@ class Desk:
         root = self.workspace.root
         if "\0" in path:
             raise Refused("A path cannot hold a NUL byte.")
+        if path.count("/") > DEEPEST_FOLDER:
+            raise Refused(f"A path may be at most {DEEPEST_FOLDER} folders deep.")
         target = Path(os.path.realpath(root / path))
         if not target.is_relative_to(root):
             raise Refused(f"{path} is outside the workspace. Give a path relative to its root, such as src/app.py.")

@@ -8,6 +8,7 @@ from trivet.tools.saving import save
 from trivet.tools.tool import Output, Refused, Tool
 
 LINE_END = re.compile(r"\r?\n")
+MOST_LINES_COMPARED = 20_000
 
 
 class Edit(Tool, frozen=True):
@@ -59,7 +60,7 @@ def _line_of(text: str, match: re.Match[str]) -> int:
 
 
 def _nearest(text: str, old: str) -> str:
-    lines = LINE_END.split(encodable(text))
+    lines = LINE_END.split(encodable(text), MOST_LINES_COMPARED)[:MOST_LINES_COMPARED]
     wanted = LINE_END.split(old)
     longest = max(wanted, key=lambda line: len(line.strip()))
     stripped = [line.strip()[:200] for line in lines]

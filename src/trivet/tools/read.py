@@ -22,9 +22,10 @@ class Read(Tool, frozen=True):
         first = max(self.offset or 1, 1)
         if first > len(lines):
             raise Refused(f"{self.path} has only {len(lines)} lines.")
-        wanted = lines[first - 1 :][: self.limit if self.limit and self.limit > 0 else None]
-        fitting = sum(1 for size in itertools.accumulate(len(line) + 1 for line in wanted) if size <= desk.output_limit)
-        last = first - 1 + max(fitting, 1)
+        wanted = itertools.islice(lines, first - 1, None)
+        sizes = itertools.accumulate(len(line) + 1 for line in wanted)
+        fitting = sum(1 for _ in itertools.takewhile(lambda size: size <= desk.output_limit, sizes))
+        last = first - 1 + max(min(fitting, self.limit) if self.limit and self.limit > 0 else fitting, 1)
         text = "\n".join(lines[first - 1 : last])
         if (first, last) == (1, len(lines)):
             return Output(text)
