@@ -1,6 +1,6 @@
 """Whether step 2,000 of one turn costs what step 200 does.
 
-    python -m trials.long_turn
+    python benchmarks/long_turn.py
 
 A scripted model runs 2,100 commands that each print 4 KB. Requests are billed as in benchmarks/overhead.py, summary
 requests included. Cost rises and falls with each fold, so each figure is a mean over the 200 steps around its step.
@@ -10,22 +10,19 @@ import time
 from statistics import mean
 from unittest import mock
 
-import psutil
-
-from benchmarks import overhead
+import overhead
 
 STEPS, AROUND = 2_100, 100
 readings = []  # running totals, at each step's request
 
 
 class Model(overhead.Model):
-    def reply(self, request):
-        message = super().reply(request)
-        if "tool_calls" in message:
-            (harness,) = psutil.Process().children()
+    def next_call(self, request):
+        if call := super().next_call(request):
+            harness = self.contender
             cpu = 1000 * sum(harness.cpu_times()[:4])
             readings.append((self.bill, cpu, 1000 * time.monotonic(), harness.memory_info().rss / 2**20))
-        return message
+        return call
 
 
 def main():
