@@ -3,9 +3,11 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import TypedDict, Unpack
 
+from trivet.errors import SetupError
 from trivet.records.events import Event
 from trivet.records.settings import Part
 from trivet.settings import load_settings
@@ -58,9 +60,19 @@ def run(
     Pass `yes=True`, or `ask` to answer each approval. A run that does not pass still returns its result. Wrong usage
     or set-up raises SetupError. Ctrl-C is recorded, so that the run can be resumed, and then raised again.
     """
+    if _first_process() != os.getpid():
+        raise SetupError(
+            "This process was forked after a run, and lacks the threads that trivet started. "
+            'Use threads, or multiprocessing.get_context("spawn").'
+        )
     workspace = Path(root).expanduser().resolve()
     settings = load_settings(workspace, options, warnings.warn)
     result = read_result(start(workspace, check_task(task), settings, Frontend(on_event, ask)))
     if result.status == "interrupted":
         raise KeyboardInterrupt
     return result
+
+
+@cache
+def _first_process() -> int:
+    return os.getpid()

@@ -35,6 +35,13 @@ def test_wrong_usage_raises(shop, options, message):
         trivet.run(TASK, shop.root, **OPTIONS, **options)
 
 
+def test_a_process_forked_after_a_run_is_refused_and_does_not_hang(shop):
+    with pytest.raises(trivet.SetupError, match="yes"):
+        trivet.run(TASK, shop.root, **OPTIONS)
+    with mock.patch("os.getpid", return_value=0), pytest.raises(trivet.SetupError, match="spawn"):
+        trivet.run(TASK, shop.root, yes=True, **OPTIONS)
+
+
 def test_ctrl_c_is_recorded_and_then_reaches_the_caller(shop):
     def ask(_):
         raise KeyboardInterrupt
