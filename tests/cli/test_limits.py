@@ -67,7 +67,7 @@ def test_a_huge_or_deep_file_is_named(project, monkeypatch, name, deep, line):
     ("spoil", "cause"),
     [
         (lambda task: sparse(task / "task.toml"), "larger than 20 MB"),
-        (lambda task: sparse(task / "workspace/data"), "larger than 500 MB"),
+        (lambda task: sparse(task / "workspace/data"), "larger than 250 MB"),
         (lambda task: (task / "task.toml").write_text(f"a = {DEEP}"), "nested more than"),
         (lambda task: (task / ("a/" * 201)).mkdir(parents=True), "over 200 levels"),
     ],
@@ -88,4 +88,4 @@ def test_huge_or_deep_problems_are_refused(tmp_path, test, copies, cause):
     problem = {"task_id": "a", "prompt": "", "entry_point": "f", "canonical_solution": "", "test": test}
     (suite := tmp_path / "suite.gz").write_bytes(gzip.compress(json.dumps(problem).encode()) * copies)
     with pytest.raises(SetupError, match=cause):
-        open_suite(suite)
+        open_suite(suite)["a"]()

@@ -82,5 +82,5 @@ def test_a_tasks_history_is_left_behind(project):
 )
 def test_what_is_no_suite_is_refused(project, name, content):
     project.put({name or "readme": content})
-    with pytest.raises(SetupError, match=r"HumanEval\.jsonl"):
+    with pytest.raises(SetupError, match=r"HumanEval\.jsonl|not valid Python"):
         only_task(project, project.root / name)

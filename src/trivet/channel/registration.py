@@ -3,7 +3,6 @@
 import codecs
 import hashlib
 import os
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +16,8 @@ from trivet.channel.clients import Client
 from trivet.errors import SetupError
 from trivet.home import state_folder, state_home
 from trivet.inputs import LARGEST_SETTINGS, parse_toml, read_file
+from trivet.workspace.checkpoints import File
+from trivet.workspace.files import write_file
 
 SERVER = "trivet"
 
@@ -128,13 +129,7 @@ def replace_file(path: Path, content: bytes | None) -> None:
     try:
         if content is None:
             path.unlink(missing_ok=True)
-            return
-        path = path.resolve()
-        path.parent.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            draft.write_bytes(content)
-            draft.chmod(path.stat().st_mode if path.exists() else 0o600)
-            draft.replace(path)
+        else:
+            write_file(path.resolve(), File(content, path.stat().st_mode if path.exists() else 0o600))
     except OSError as error:
         raise SetupError(f"cannot write {path}: {error.strerror}.") from None

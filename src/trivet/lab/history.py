@@ -12,8 +12,8 @@ from typing import NamedTuple
 from msgspec import structs
 
 from trivet.errors import SetupError
-from trivet.gate.assets import looks_like_asset
 from trivet.gate.detect import detect_checks
+from trivet.gate.names import looks_like_asset
 from trivet.lab.grading import Grade, grade, is_test_file
 from trivet.lab.tasks import TASK_FILE, Files, Task, files_of, reference_files, starting_files, write_files, write_task
 from trivet.records.safety import Safety

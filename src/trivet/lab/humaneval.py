@@ -17,6 +17,7 @@ PYTEST = "python -m pytest"
 CANDIDATE = re.compile(r"\bcandidate\b")
 GRADING_SECONDS = 60
 LARGEST_SUITE, LARGEST_PROBLEM = 50 * MB, 2 * MB
+LEAVE_OUT = "Mend it, or leave it out with --task."
 
 
 class Problem(Struct, frozen=True):
@@ -25,12 +26,6 @@ class Problem(Struct, frozen=True):
     entry_point: str
     canonical_solution: str
     test: str
-
-    def __post_init__(self) -> None:
-        code = self.prompt + self.canonical_solution
-        check_size(len(code) + len(self.test), LARGEST_PROBLEM, f"The problem {self.task_id[:80]!r}", "Take it out.")
-        ast.parse(code)
-        _ = self.visible_test
 
     @property
     def name(self) -> str:
@@ -54,11 +49,18 @@ class Problem(Struct, frozen=True):
         return f"from solution import {names}\n\n{self.test}\n\ndef test_all():\n    check({self.entry_point})\n"
 
     def files(self) -> Files:
-        stub, visible = self.prompt.lstrip("\n"), self.visible_test
+        subject = f"The problem {self.task_id[:80]!r}"
+        check_size(len(self.prompt + self.canonical_solution + self.test), LARGEST_PROBLEM, subject, LEAVE_OUT)
+        try:
+            stub, visible, hidden = self.prompt.lstrip("\n"), self.visible_test, self.hidden_test
+        except (RecursionError, MemoryError):  # the second is how Python's parser says that its stack is full
+            raise SetupError(f"{subject} is nested too deeply. {LEAVE_OUT}") from None
+        except (SyntaxError, ValueError) as error:
+            raise SetupError(f"{subject} is not valid Python: {error}. {LEAVE_OUT}") from None
         files = {
             "workspace/solution.py": stub,
             "workspace/test_solution.py": visible,
-            "grader/test_hidden.py": self.hidden_test,
+            "grader/test_hidden.py": hidden,
             "solution/solution.py": stub + self.canonical_solution,
         }
         task = Task(
@@ -75,9 +77,7 @@ def read_problems(path: Path) -> list[Problem]:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as stream:
             lines = read_stream(stream, LARGEST_SUITE, f"The content of {path}", "Split it.")
         return msgspec.json.Decoder(Problem).decode_lines(lines.decode("utf-8-sig"))
-    except (RecursionError, MemoryError):  # the second is how Python's parser says that its stack is full
-        raise SetupError(f"{path} holds a problem that is nested too deeply. Take it out.") from None
-    except (ValueError, SyntaxError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+    except (ValueError, RecursionError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise SetupError(f"{path} is not in the form of HumanEval.jsonl: {error}.") from None
 
 

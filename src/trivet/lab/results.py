@@ -13,6 +13,8 @@ from trivet.inputs import MB, read_file
 from trivet.records.checks import Tree
 from trivet.records.messages import Usage
 from trivet.records.settings import Settings
+from trivet.workspace.checkpoints import PLAIN, File
+from trivet.workspace.files import write_file
 
 T = TypeVar("T")
 
@@ -105,6 +107,4 @@ def load(path: Path, kind: type[T]) -> T:
 
 def save(path: Path, value: object) -> None:
     """A reader sees all of the file or none of it."""
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(msgspec.json.format(msgspec.json.encode(value)))
-    partial.replace(path)
+    write_file(path, File(msgspec.json.format(msgspec.json.encode(value)), PLAIN))

@@ -106,8 +106,7 @@ class Schedule:
 
     def _abandon(self, folder: Path, void: Void) -> float:
         """Returns what the attempt had cost."""
-        for needed in (folder, self._results.abandoned):
-            needed.mkdir(parents=True, exist_ok=True)
+        self._results.abandoned.mkdir(parents=True, exist_ok=True)
         save(folder / VOID_FILE, void)
         return known_cost(folder.rename(self._results.abandoned / secrets.token_hex(4)))
 

@@ -21,7 +21,7 @@ from trivet.workspace.scan import DEEPEST_FOLDER, NEVER_COVERED
 
 TASK_FILE = "task.toml"
 LARGEST_TASK_FILE = 20 * inputs.MB  # it may name every test of a project
-LARGEST_FOLDER = 500 * inputs.MB  # it is held in memory
+LARGEST_FOLDER = 250 * inputs.MB  # grading holds several copies in memory
 
 Files = dict[str, File]  # by relative path
 Text = Annotated[str, Meta(pattern=r"\S")]

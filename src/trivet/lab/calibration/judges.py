@@ -90,8 +90,7 @@ class Panel:
             return None
         except NotHeard as failure:
             return failure
-        (path := self._path(version, stored)).parent.mkdir(parents=True, exist_ok=True)
-        save(path, judging)
+        save(self._path(version, stored), judging)
         return judging
 
     def _follow(self, event: Event) -> None:
