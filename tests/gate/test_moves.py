@@ -98,6 +98,14 @@ def test_a_moved_test_keeps_to_the_module_that_stayed(updated):
         assert found["test/unit/shop.test.js"] == (moved if follows else test)
 
 
+def test_inline_tests_move_with_their_module_as_they_stood(updated):
+    module = (
+        "fn add() -> u8 { 3 }\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() { assert_eq!(add(), 3); }\n}\n"
+    )
+    found = updated({"src/calc.rs": module}, {"src/calc.rs": None, "src/sums.rs": module.replace("3", "2")})
+    assert found == {"src/calc.rs": None, "src/sums.rs": module.replace("{ 3 }", "{ 2 }")}
+
+
 def test_a_test_does_not_move_away_from_its_snapshot(updated):
     test, snapshot = "require('./a'); it('adds', () => expect(f()).toMatchSnapshot())", "__snapshots__/a.test.js.snap"
     files = {"src/a.js": "", "src/a.test.js": test, f"src/{snapshot}": "exports adds 3"}

@@ -32,7 +32,8 @@ class Moves:
         added = [path for path, change in changes.items() if not change.before]
         removed = [path for path, change in changes.items() if not change.after]
         self._came, self._went = ([p for p in paths if not assets.is_whole_asset(p)] for paths in (added, removed))
-        self._old, self._new = self._texts(assets.touched)
+        with_inline_tests = [path for path in (*self._came, *self._went) if path.endswith(".rs")]
+        self._old, self._new = self._texts({*assets.touched, *with_inline_tests})
         self._places = self._pair(removed, added) if self._went and self._came else {}
         self._references = self._find_references()
 
@@ -48,7 +49,7 @@ class Moves:
                 updated = with_build_edits(updated, self._new.get(place, ""), self._came, self._went)
             elif PurePosixPath(path).name == "tox.ini" and place in self._new:
                 updated = _with_dependencies_of(current, updated)
-            if (place, updated) != (path, text):
+            if place != path or (updated != text and path in self._assets.touched):
                 edits |= {path: None, place: self._file(path, place, updated)}
         packages = [path for path, text in self._new.items() if path.endswith("/__init__.py") and not text]
         return edits and {path: self._assets.changes[path].after for path in packages if path not in self._old} | edits
@@ -56,7 +57,8 @@ class Moves:
     def with_old_ids(self, run: CheckResult) -> CheckResult:
         missing = [test for test in self._before.tests or () if not run.outcome(test)]
         arrived = [test for test in run.tests or () if not self._before.outcome(test)]
-        pairs = self._references.counterparts(missing, arrived, self._references.names)
+        names = names_of([*self._places, *self._places.values()])  # any other test is not the original
+        pairs = References(names, may_go=names).counterparts(missing, arrived)
         return renamed(run, {new: old for old, new in pairs.items()})
 
     def _texts(self, paths: Collection[str]) -> list[dict[str, str]]:
@@ -71,7 +73,7 @@ class Moves:
     def _file(self, path: str, place: str, text: str) -> File:
         assets, content = self._assets, text.encode(errors="surrogateescape")
         if not assets.is_whole_asset(path):
-            content = assets.with_tests_of(content, place, assets.current(place)) or b""
+            content = assets.with_tests_of(content, path, assets.current(place)) or b""
         entry = assets.changes[path].before
         assert entry
         return File(content, entry.mode)
@@ -102,7 +104,8 @@ class Moves:
     def _may_become(self, path: str, place: str, has_words: bool) -> bool:
         old, new = PurePosixPath(path), PurePosixPath(place)
         known_by_name = not has_words or is_configuration(path) or path in self._before.support
-        return old.name == new.name if known_by_name else old.suffix == new.suffix
+        same_kind = self._assets.is_whole_asset(path) == self._assets.is_whole_asset(place)
+        return same_kind and (old.name == new.name if known_by_name else old.suffix == new.suffix)
 
     def _find_references(self) -> References:
         gone = [*self._went, *self._places]

@@ -37,7 +37,7 @@ class Originals:
         self.result = run(self.tree)
         self.faults = self._faults(self.result)
         self.updated: list[str] = []  # assets that were brought in step with the product's files
-        if self.faults and assets.touched and not self._bare:
+        if self.faults and not self._bare:
             self._follow_moves()
         if self.faults.keys() == {WHOLE} and self._needs_only_the_new_tests():
             self.faults = {}

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Set
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import partial
@@ -20,18 +20,18 @@ _IMPORT_LISTS = (
 @dataclass(frozen=True)
 class References:
     names: set[str]  # of the files, in their old places and their new
-    stale: set[str]  # a line with one of these may be out of date
-    may_go: set[str]  # from such a line
+    may_go: set[str]  # the names that an update may take out
+    stale: Set[str] = frozenset()  # a line with one of these may be out of date
 
     def updated(self, original: str, current: str, *, moved: bool) -> str:
         """`original` with those lines of `current` that differ only in such references. `moved`: so has this text."""
         apart = _one_import_a_line(original)
         old, new = set(apart.splitlines()), set(_one_import_a_line(current).splitlines())
         stale = [line for line in old - new if self.stale & words_in(line) or (moved and _RELATIVE.search(line))]
-        updates = self.counterparts(stale, new - old, self.may_go)
+        updates = self.counterparts(stale, new - old)
         return re.sub(r"[^\r\n]+", lambda line: updates.get(line[0], line[0]), apart) if updates else original
 
-    def counterparts(self, old: Collection[str], new: Collection[str], may_go: set[str]) -> dict[str, str]:
+    def counterparts(self, old: Collection[str], new: Collection[str]) -> dict[str, str]:
         """Pairs texts that differ only in how they refer to the files."""
         candidates = defaultdict(list)
         for text in sorted(new):
@@ -39,7 +39,7 @@ class References:
         pairs = {}
         for text in sorted(old):
             alike = candidates[self._masked(text)]
-            if fit := [other for other in alike if words_in(text) - words_in(other) <= may_go]:
+            if fit := [other for other in alike if words_in(text) - words_in(other) <= self.may_go]:
                 pairs[text] = max(fit, key=partial(likeness, text))
                 alike.remove(pairs[text])
         return pairs
