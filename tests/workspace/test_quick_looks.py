@@ -21,7 +21,22 @@ from trivet.workspace.git import GitError
 from trivet.workspace.history import TICK_NANOSECONDS
 from trivet.workspace.ledger import Ledger
 
-NAMES = ["a", "b", "a/a", "a/b", "b/a", "b/b", "a/a/a", "a/b/a", "../out", "../out/a"]
+# Each takes a file, two folders and a name. Folders may lie outside the workspace.
+CHANGES = [
+    "echo {name} >> {file}",
+    "echo {name} > {one}/{name}",
+    "chmod u+x {file}",
+    "mv {file} {one}/{name}",
+    "rm {file}",
+    "ln -s {name} {one}/{name}",
+    "mkdir {one}/{name}",
+    "mkdir -p {one}/{name}/a/b && echo {name} > {one}/{name}/a/b/c",
+    "rm -r {one}",
+    "rm -r {one} && mkdir {one}",
+    "mv {one} {other}/{name}",
+    "mv {one} ../swap && mv {other} {one}; mv ../swap {other}",
+    "cp -r {one} ../copy && mv -T ../copy {other}/{name}",
+]
 
 
 @pytest.fixture
@@ -76,16 +91,22 @@ def overflow(root):
             other.write(b"y")
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_quick_look_finds_what_a_full_one_does(ledger, monkeypatch, seed):
     monkeypatch.setattr("trivet.workspace.folder.SETTLED_NANOSECONDS", TICK_NANOSECONDS)
     rng = random.Random(seed)
-    forms = ["mkdir -p {0}", "mkdir -p {0}", "echo {2} >> {0}", "echo {2} > {0}/{2}", "rm -rf {0}", "rmdir {0}"]
-    forms += ["mv {0} {1}", "mv -T {0} {1}", "cp -a {0} {1}", "chmod u+x {0}", "ln -s {2} {0}", "truncate -s 1 {0}"]
-    forms += ["rm -rf {0}; mkdir {0}", "mv {0} {2}; mv {1} {0}; mv {2} {1}"]
-    for _ in range(20):
-        commands = (rng.choice(forms).format(*rng.choices(NAMES, k=2), rng.randrange(999)) for _ in range(4))
-        script = "; ".join(commands)
+    top = ledger.root.parent
+    for path in (f"{side}/{a}/{b}/a/file" for side in ("project", "outside") for a in "abc" for b in "abc"):
+        (top / path).parent.mkdir(parents=True)
+        (top / path).write_text(path)
+    for _ in range(30):
+        paths = sorted([*ledger.root.rglob("*"), *(top / "outside").rglob("*")])
+        paths = [path for path in paths if not path.is_symlink()]
+        file = rng.choice([path for path in paths if path.is_file()] or [ledger.root / "new"])
+        # Shallow folders are likelier, since a change to one bears on all below it.
+        folders = [path for path in paths if path.is_dir()] or [ledger.root / "a"]
+        one, other = rng.choices(folders, [4 ** -len(path.parts) for path in folders], k=2)
+        script = rng.choice(CHANGES).format(file=file, one=one, other=other, name=rng.choice("abc"))
         subprocess.run(["bash", "-c", script], cwd=ledger.root, capture_output=True, check=False)
         assert ledger.sync(quick=True) == full_look(ledger), script
 
@@ -101,10 +122,13 @@ def test_a_step_lists_only_the_folder_that_changed(ledger, monkeypatch):
 
 
 def test_a_folder_that_is_replaced_while_in_use_is_watched_anew(ledger):
-    held = os.open(ledger.root / "far", os.O_RDONLY)
-    subprocess.run("rm -r far && mkdir far", shell=True, cwd=ledger.root, check=True)
+    (folder := ledger.root / "empty").mkdir()
     ledger.sync(quick=True)
-    (ledger.root / "far/new").touch()
+    held = os.open(folder, os.O_RDONLY)
+    folder.rmdir()
+    folder.mkdir()
+    ledger.sync(quick=True)
+    (folder / "new").touch()
     assert ledger.sync(quick=True) == full_look(ledger)
     os.close(held)
 
