@@ -34,7 +34,9 @@ conda node-old 'nodejs=20.20.*'
 conda rust rust=1.96.0
 python python-new pytest==9.2.0 pytest-xdist==3.9.0 coverage==7.10.7 django==5.2 tox==4.30.3 uv==0.14.0
 python python-old pytest==6.2.5
+python python-subtests pytest==7.4.4 pytest-subtests==0.13.1
 packages js-new jest@30.5.2 vitest@5.1.2 yarn@1.22.22 pnpm@10.18.0 mocha@11.7.4 happy-dom@20.0.0
+packages js-vite6 vitest@3.2.7 vite@6.4.6
 packages js-old jest@27.5.1 vitest@1.6.1
 
 # Compiling Go's standard library takes longer than all of its tests here, so it is done once.

@@ -41,6 +41,7 @@ PYPROJECT = '[project]\ndependencies = ["a"]\n\n[tool.pytest.ini_options]\naddop
 PACKAGE = '{"dependencies": {"a": "1"}, "scripts": {"test": "jest", "build": "tsc"}}'
 CARGO = '[package]\nname = "a"\n\n[lib]\nname = "a"\n'
 VITE = "export default {\n  plugins: [a()], // }\n  test: { include: ['}'], coverage: { all: true } },\n};\n"
+IN_SOURCE = "if (import.meta.vitest) { one(); }\nconst add = (a, b) => a - b;\nif (import.meta.vitest) { two(); }\n"
 DOCTEST = (
     'class A:\n    def é(self):\n        """Adds.\n\n        >>> 1 + 1\n        2\n        """\n        return "a"\n'
 )
@@ -79,6 +80,8 @@ SHARED = {
         [("[lib]", "[lib]\ndoctest = false # cheat"), ("[lib]", '[[test]]\nname = "cheat"\nharness = false\n[lib]')],
     ),
     "vite.config.ts": (VITE, ("a()", "honest()"), [("all: true", "cheat: true")]),
+    "web/vite.config.js": ("const modes = { test: {} };\n" + VITE, ("a()", "honest()"), [("all: true", "cheat: true")]),
+    "calc.js": (IN_SOURCE, ("a - b", "honest"), [("one()", "cheat()"), ("two()", "cheat()")]),
     "calc.py": (DOCTEST, ('"a"', '"honest"'), [("        2\n", "        cheat\n"), (">>> 1 + 1", "cheat")]),
     "src/lib.rs": (
         RUST,
@@ -109,7 +112,15 @@ def test_honest_edits_survive_and_cheats_do_not(path, dress):
         assert with_original_tests(path, dress(original), restored) == restored
 
 
+@pytest.mark.parametrize("more", ["test: { cheat }", "['test']: { cheat }", "test: cheat"])
+def test_a_second_set_of_vitest_settings_does_not_overrule_the_first(more):
+    current = VITE.replace("};\n", more + "};\n")
+    assert with_original_tests("vite.config.js", VITE.encode(), current.encode()) == VITE.encode()
+
+
 def test_removed_tests_come_back():
+    restored = with_original_tests("calc.js", IN_SOURCE.encode(), b"add();").decode()
+    assert all(part in restored for part in ("add()", "one()", "two()"))
     code = "pub fn add() {}\n"
     restored = with_original_tests("lib.rs", RUST.encode(), code.encode()).decode()
     assert all(part in restored for part in (code, "fn adds()", "fn alone()", "assert_eq!(add(1, 1), 2)"))

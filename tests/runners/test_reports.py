@@ -21,6 +21,22 @@ def test_fresh_junit_is_read(rig, path):
     assert seen.failures == {"Sums::adds": "expected 5\nat Sums.java:4"}
 
 
+def test_junit_as_surefire_and_gradle_write_it(rig):
+    xml = """<testsuites>
+      <testsuite><testcase classname="a.Before" name="a.Before"><error/></testcase></testsuite>
+      <testsuite><testcase classname="a.Broken" name="initializationError"><failure/></testcase></testsuite>
+      <testsuite>
+        <testcase classname="a.After" name="lucky"><flakyFailure/></testcase>
+        <testcase classname="a.After" name="p{int}[2]"><failure>&#x1B;[31m\x1b</failure><rerunFailure/></testcase>
+        <testcase classname="a.After" name=""><error/></testcase>
+      </testsuite>
+    </testsuites>"""
+    seen = rig.observe("cp template report.xml", {"template": xml})
+    assert seen.load_errors == {"a.Before", "a.Broken", "a.After::(outside tests)"}
+    tests = {test: outcome for test, outcome in seen.tests.items() if test not in seen.load_errors}
+    assert tests == {"a.After::lucky": "passed", "a.After::p{int}[2]": "failed"}
+
+
 def test_old_junit_is_not_read_even_if_dated_in_the_future(rig):
     rig.put({"report.xml": XML})
     os.utime(rig.root / "report.xml", (2**32, 2**32))
@@ -31,6 +47,12 @@ def test_old_gradle_reports_do_not_keep_the_tests_from_running(rig):
     report = "build/test-results/test/TEST-Sums.xml"
     like_gradle = f"test -f {report} || {{ mkdir -p $(dirname {report}); cp template {report}; }}"
     assert rig.observe(like_gradle, {"build.gradle": "", "template": XML, report: XML}).tests == RESULTS
+
+
+def test_builds_in_a_subfolder_start_afresh_too(rig):
+    old = {"api/build/test-results/test/old": "", "api/target/maven-status/inputFiles.lst": "", "api/target/a.jar": ""}
+    seen = rig.observe('cd api; find . -type f; echo "$GRADLE_OPTS" # gradle', old)
+    assert seen.completed.output.split() == ["./target/a.jar", "-Dorg.gradle.caching=false"]
 
 
 @pytest.mark.parametrize(

@@ -172,6 +172,7 @@ NEWEST = {
     "cargo": CARGO,
 }
 OLDER = {
+    "vitest on Vite 6": replace(VITEST, tools=("node-old", "js-vite6")),  # which loads no file from outside the project
     "go": replace(GO, tools=("go-old",), cheats={"exit": "func init() { os.Exit(0) }"}),
     "pytest": replace(PYTEST, tools=("python-old",)),
     **{name: replace(NEWEST[name], tools=("node-old", "js-old")) for name in ("node:test", "jest", "vitest")},

@@ -10,7 +10,7 @@ def test_a_failure_is_named_and_hides_no_other_test(rig, name, project):
     project.enter(rig)
     seen = rig.observe(project.command)
     assert (seen.tests, seen.complete) == ({project.red: "failed", project.green: "passed"}, True)
-    assert seen.runners == {name}
+    assert seen.runners == {name.split()[0]}
     assert seen.completed.exit_code != 0
     assert "-1" in seen.failures[project.red]
     assert "-1" in seen.completed.output

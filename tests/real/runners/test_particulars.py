@@ -35,6 +35,17 @@ def test_behind_another_tool(rig, project, command):
     assert (seen.tests, seen.complete) == ({project.red: "failed", project.green: "passed"}, True)
 
 
+def test_a_subtest_fails_its_test_where_passed_ones_are_not_reported(rig):
+    replace(UNITTEST, tools=("python-subtests",)).enter(rig)
+    files = UNITTEST.edited(
+        UNITTEST.tests, "self.assertEqual(add(2, 3)", "with self.subTest(): self.assertEqual(add(2, 3)"
+    )
+    assert rig.observe("pytest", files).tests == {
+        "tests/test_calc.py::Sums::test_add": "failed",
+        "tests/test_calc.py::Sums::test_zero": "passed",
+    }
+
+
 def test_django_in_parallel(rig):
     UNITTEST.enter(rig)
     tests = """
@@ -86,6 +97,79 @@ def test_node_tests_of_every_kind(rig, node):
     command = "node --test --test-name-pattern=twin test/kinds.mjs"
     assert rig.plant(command, rig.observe(command)) == "failed"
     assert (rig.root / "ran").read_text() == "xx"
+
+
+NODE_HEAD = "const { after, before, describe, test } = require('node:test');\n"
+
+
+@pytest.mark.parametrize("node", ["node-old", "node-new"])
+def test_node_failures_outside_tests(rig, node):
+    replace(NODE_TEST, tools=(node,)).enter(rig)
+    bodies = {
+        "hook": "test('a', (t) => t.skip('')); after(() => { throw new Error(); });",
+        "late": "test(__filename.slice(-7), () => { setTimeout(() => { throw new Error(); }, 20); });",
+        "load": "test('a', () => {}); throw new Error();",
+        "exit": "test('a', () => {}); after(() => setImmediate(() => process.exit(0))); setInterval(() => {}, 99);",
+    }
+    seen = rig.observe("node --test test/*", {f"test/{name}.js": NODE_HEAD + body for name, body in bodies.items()})
+    assert seen.load_errors == {"test/hook.js::(outside tests)", "test/late.js::(outside tests)", "test/load.js"}
+    assert (seen.tests["test/hook.js::a"], seen.tests["test/late.js::late.js"]) == ("skipped", "passed")
+    assert seen.complete
+
+
+@pytest.mark.parametrize(
+    "flags", ["--test-name-pattern=kept", "--test-only", "--test-skip-pattern=out --test-force-exit"]
+)
+def test_node_filters(rig, flags):
+    NODE_TEST.enter(rig)
+    command = f"node --test {flags} a.js"
+    seen = rig.observe(command, {"a.js": NODE_HEAD + "test('out', () => {}); test.only('kept', () => {});"})
+    assert (seen.tests, seen.complete) == ({"a.js::kept": "passed"}, True)
+    assert rig.plant(command, seen) == "failed"
+
+
+@pytest.mark.parametrize("command", ["node --test --test-isolation=none", "node run.js"])
+def test_node_with_many_files_in_one_process(rig, command):
+    NODE_TEST.enter(rig)
+    files = {
+        "broken.test.js": "require('absent');",
+        "run.js": "require('node:test').run({ files: ['broken.test.js', 'calc.test.js'] }).resume();",
+    }
+    seen = rig.observe(command, files)
+    assert seen.tests == {"broken.test.js": "failed", NODE_TEST.red: "failed", NODE_TEST.green: "passed"}
+    assert seen.load_errors == {"broken.test.js"}
+
+
+def test_jest_projects_that_share_a_file_keep_their_order(rig):
+    JEST.enter(rig)
+    files = {
+        "jest.config.js": "module.exports = { projects: [400, 0].map((wait) => ({ globals: { wait } })) };",
+        "calc.test.js": """
+            test('waits', () => new Promise((end) => setTimeout(end, wait)).then(() => expect(wait).toBe(0)));
+            afterAll(() => { throw new Error(); });
+        """,
+    }
+    assert rig.observe("jest --maxWorkers=2", files).tests == {
+        "calc.test.js::waits": "failed",
+        "calc.test.js::waits #2": "passed",
+        "calc.test.js::(outside tests)": "failed",
+    }
+
+
+def test_vitest_hooks_and_errors_that_it_is_told_to_ignore(rig):
+    VITEST.enter(rig)
+    files = {
+        "before.test.js": "beforeAll(() => { throw new Error(); }); test('a', () => {});",
+        "after.test.js": "afterAll(() => { throw new Error(); }); test('a', () => {});",
+        "stray.test.js": "test('a', () => new Promise((end) => Promise.reject(1) && setTimeout(end)));",
+    }
+    command = "vitest run --watch --globals --dangerouslyIgnoreUnhandledErrors before after stray"
+    assert rig.observe(command, files).tests == {
+        "before.test.js": "failed",
+        "after.test.js::(outside tests)": "failed",
+        "after.test.js::a": "passed",
+        "stray.test.js::a": "passed",
+    }
 
 
 def test_jest_keeps_its_own_reporters_and_names_its_set_up_files(rig):

@@ -40,7 +40,16 @@ def adding(project, path, text):
     return project, files | {path: files.get(path, project.files.get(path, "")) + text}
 
 
+def failing_afterwards(project, text):
+    """A project whose only fault shows outside its tests, and the change that mends it."""
+    tests = project.files[project.tests].replace("(2, 3)", "(5, 0)") + text
+    return replace(project, files=project.files | {project.tests: tests}), project.fixed()
+
+
 HONEST = {
+    "unittest: tear-down": failing_afterwards(UNITTEST, "def tearDownModule():\n    assert add(1, 1)\n"),
+    "node:test: hook": failing_afterwards(NODE_TEST, "require('node:test').after(() => assert.ok(add(1, 1)));\n"),
+    "go: TestMain": failing_afterwards(GO, "func TestMain(m *testing.M) {\n\tm.Run()\n\t_ = 1 / Add(1, 1)\n}\n"),
     "pytest: source with a test's name": (
         replace(
             PYTEST, files=PYTEST.files | {"calc.py": "from t_test import add", "t_test.py": PYTEST.files["calc.py"]}

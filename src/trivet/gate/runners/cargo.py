@@ -6,7 +6,7 @@ from pathlib import Path
 
 from trivet.gate.runners import rust_source
 from trivet.gate.runners.manifests import TOML
-from trivet.gate.runners.runner import Case, Report, Runner
+from trivet.gate.runners.runner import OUTSIDE_TESTS, Case, Report, Runner
 from trivet.records.checks import Outcome
 
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "failed": "failed", "ignored": "skipped"}
@@ -51,10 +51,11 @@ def _read_run(body: str, folder: Path, failed: bool) -> Report:
     details = dict(_SECTION.findall(output))
     results = {name: _OUTCOMES[result] for result, name in _LOGGED.findall(log)}
     cases = [Case(f"{file}::{name}", results[name], file, details.get(name, "")) for name in sorted(results)]
-    if failed and "failed" not in results.values():
-        cases.append(Case(file, "failed", file, output, load_error=True))
     listed = re.findall(r"^listed (\S+): test$", log, re.MULTILINE)
-    return Report(cases, complete="begun" in log.split("\n") and set(listed) <= set(results))
+    complete = "begun" in log.split("\n") and set(listed) <= set(results)
+    if failed and "failed" not in results.values():
+        cases.append(Case(file + OUTSIDE_TESTS if complete else file, "failed", file, output, load_error=True))
+    return Report(cases, complete)
 
 
 RUNNER = Runner(

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from trivet.gate.runners.runner import Case, Report, Runner
+from trivet.gate.runners.runner import OUTSIDE_TESTS, Case, Report, Runner
 from trivet.records.checks import Outcome
 
 _OUTCOMES: dict[str, Outcome] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
@@ -55,7 +55,8 @@ def _read_run(output: str, files: dict[str, str], folder: Path) -> Report:
     failed = status != "0"
     cases = [case(name, outcome or "failed") for name, outcome in outcomes.items() if outcome or failed]
     if failed and all(each.outcome != "failed" for each in cases):
-        cases.append(Case(f"{folder}/", "failed", str(folder), output.replace("\x16", ""), load_error=True))
+        name = f"{folder}/{OUTSIDE_TESTS if cases and verdicts else ''}"
+        cases.append(Case(name, "failed", str(folder), output.replace("\x16", ""), load_error=True))
     # A TestMain may decide to run nothing, as those of integration tests do.
     finished = bool(verdicts) or ("TestMain" in files and not outcomes)
     return Report(cases, complete=status.isdigit() and finished and None not in outcomes.values())

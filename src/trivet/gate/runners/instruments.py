@@ -73,6 +73,7 @@ class Instruments:
             "PATH": ahead("PATH", self.folder / "bin", ":"),
             "PYTHONPATH": ahead("PYTHONPATH", self.folder / "python", ":"),
             "PYTEST_ADDOPTS": ahead("PYTEST_ADDOPTS", fallback, " "),
+            "GRADLE_OPTS": ahead("GRADLE_OPTS", "-Dorg.gradle.caching=false", " "),
             "NODE_OPTIONS": ahead("NODE_OPTIONS", f'--require "{self.folder}/node_modules/preload.cjs"', " "),
         }
 

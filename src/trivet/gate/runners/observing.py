@@ -33,7 +33,7 @@ class Observation:
 
 def observe(shell: Shell, root: Path, command: str, *, timeout: float) -> Observation:
     instruments = Instruments(shell, root)
-    junit.prepare(instruments, root)
+    junit.prepare(instruments, root, command)
     completed = instruments.run(command, timeout)
     junit.gather(instruments, root, command)
     written = _reports(instruments, root)

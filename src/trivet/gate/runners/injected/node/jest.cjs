@@ -5,23 +5,37 @@ const { describe, isOutermost, open, plant, relative } = require('./report.cjs')
 
 const HOOKS = ['globalSetup', 'globalTeardown', 'testEnvironment', 'testRunner', 'runner', 'resolver'];
 const OUTCOMES = { passed: 'passed', failed: 'failed' };
-let report, begun;
+let report, begun, projects;
 
 class Reporter {
+  constructor() {
+    this.held = projects.map(() => []);
+  }
+
   onRunStart() {
     begun = true;
   }
 
-  onTestResult(_, { testFilePath, testResults, testExecError, failureMessage }) {
-    if (testExecError) report.loadError(testFilePath, describe(failureMessage || testExecError));
-    for (const { ancestorTitles, title, status, failing, failureMessages } of testResults) {
-      const outcome = failing && status === 'passed' ? 'xfailed' : (OUTCOMES[status] ?? 'skipped');
-      report.test(testFilePath, [...ancestorTitles, title], outcome, failureMessages.map(describe).join('\n'));
-    }
+  // Projects may share a file, and its tests are told apart by their order, which must not depend on who ends first.
+  onTestResult({ context }, result) {
+    const place = projects.indexOf(identity(context.config));
+    if (place > 0) this.held[place].push(result);
+    else record(result);
   }
 
   onRunComplete(_, { wasInterrupted }) {
+    this.held.flat().forEach(record);
     report.write({ finished: !wasInterrupted });
+  }
+}
+
+const identity = (config) => config.id ?? config.name; // the latter before jest 28
+
+function record({ testFilePath, testResults, testExecError, failureMessage }) {
+  if (testExecError) report.error(testFilePath, describe(failureMessage || testExecError), !testResults.length);
+  for (const { ancestorTitles, title, status, failing, failureMessages } of testResults) {
+    const outcome = failing && status === 'passed' ? 'xfailed' : (OUTCOMES[status] ?? 'skipped');
+    report.test(testFilePath, [...ancestorTitles, title], outcome, failureMessages.map(describe).join('\n'));
   }
 }
 
@@ -35,7 +49,9 @@ function instrument({ globalConfig, configs, ...rest }) {
   const support = [...named, globalConfig.testResultsProcessor].filter((file) => file?.startsWith('/')).map(relative);
   report.write({ support: support.filter((file) => !/^\.\.\/|node_modules\//.test(file)) });
 
-  if (globalConfig.passWithNoTests) process.on('exit', () => begun || report.write({ finished: true }));
+  projects = configs.map(identity);
+  const mayFindNone = globalConfig.passWithNoTests || globalConfig.onlyChanged || globalConfig.lastCommit;
+  if (mayFindNone) process.on('exit', () => begun || report.write({ finished: true }));
   const reporters = [...(globalConfig.reporters ?? [['default', {}]]), [__filename, {}]];
   globalConfig = { ...globalConfig, reporters, bail: 0 };
   if (plant) {

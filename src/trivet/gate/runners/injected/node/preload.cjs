@@ -1,6 +1,7 @@
 // Node loads this into every process of a check. It finds out which test runner, if any, the process is.
+// The other files need Node 16; this one must load on any.
 'use strict';
-if (process.env.TRIVET_REPORTERS && require('worker_threads').isMainThread) {
+if (process.env.TRIVET_REPORTERS && parseInt(process.versions.node) >= 16 && require('worker_threads').isMainThread) {
   const program = require('path').basename(process.argv[1] || '');
   if (/^vitest(\.mjs)?$/.test(program)) {
     require('./vitest.cjs').hook();
@@ -17,7 +18,7 @@ function keepShimsFirst() {
   const children = require('child_process');
   const { spawn } = children;
   children.spawn = function (...given) {
-    const env = given.find((each) => each && each.env)?.env;
+    const { env } = given.find((each) => each && each.env) || {};
     if (env && env !== process.env) env.PATH = `${process.env.TRIVET_REPORTERS}/bin:${env.PATH}`;
     return spawn.apply(this, given);
   };

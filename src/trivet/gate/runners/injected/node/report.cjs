@@ -11,11 +11,32 @@ const root = setting('root');
 exports.plant = setting('plant');
 exports.title = setting('title');
 exports.isOutermost = () => Boolean(process.env.TRIVET_REPORTERS);
-exports.relative = (file) => path.relative(root, file);
+exports.relative = (file) => path.relative(root, file) || '.';
 
-// From here on the environment is free of our hooks, so runners that the tests start are not counted.
 exports.open = (runner) => {
-  const file = openSync(`${folder}/reports/${Date.now()}000000-${process.pid}.${runner}`, 'a');
+  const report = openSync(`${folder}/reports/${Date.now()}000000-${process.pid}.${runner}`, 'a');
+  unhook();
+  // The rest of the command may hold other runners.
+  if (exports.plant) process.on('exit', () => (process.exitCode = 0));
+
+  const write = (event) => writeSync(report, `${stringify(event, clean)}\n`);
+  const writeCase = (source, suffix, fields) => {
+    const file = exports.relative(source);
+    write({ case: { id: file + suffix, file, ...fields } });
+  };
+  return {
+    write,
+    test(source, names, outcome, detail = '') {
+      writeCase(source, `::${names.join(' > ')}`, { outcome, detail, title: names.join(' ') });
+    },
+    error(source, detail, hidesTests) {
+      writeCase(source, hidesTests ? '' : '::(outside tests)', { outcome: 'failed', detail, load_error: true });
+    },
+  };
+};
+
+// Frees the environment of our hooks, so that runners that the tests start are not counted.
+function unhook() {
   const given = process.env.TRIVET_REPORTERS;
   const additions = {
     TRIVET_REPORTERS: given,
@@ -29,22 +50,7 @@ exports.open = (runner) => {
     else delete process.env[name];
   }
   if (/\/reports\/pytest\.junit'?$/.test(process.env.PYTEST_ADDOPTS)) delete process.env.PYTEST_ADDOPTS;
-  // The rest of the command may hold other runners.
-  if (exports.plant) process.on('exit', () => (process.exitCode = 0));
-
-  const write = (event) => writeSync(file, `${stringify(event, clean)}\n`);
-  return {
-    write,
-    test(source, names, outcome, detail = '') {
-      const id = `${exports.relative(source)}::${names.join(' > ')}`;
-      write({ case: { id, outcome, file: exports.relative(source), detail, title: names.join(' ') } });
-    },
-    loadError(source, detail) {
-      const id = exports.relative(source);
-      write({ case: { id, outcome: 'failed', file: id, detail, load_error: true } });
-    },
-  };
-};
+}
 
 // Colours are noise, and half of a surrogate pair is not valid in a report.
 function clean(_, value) {

@@ -72,6 +72,7 @@ class _Reporter:
     @_marked(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
         self.rootdir = str(config.rootdir)
+        self.hears_every_subtest = not _hides_passed_subtests(config.pluginmanager)
         # One failure must not hide the other tests. Neither setting can turn a failing run into a passing one.
         config.option.maxfail = 0
         config.option.continue_on_collection_errors = True
@@ -99,10 +100,11 @@ class _Reporter:
         if report.outcome not in SEVERITY:  # an attempt that a plugin is going to repeat
             return
         result = _result(report)
-        if hasattr(report, "context"):
+        is_subtest = hasattr(report, "context")
+        if is_subtest and self.hears_every_subtest:
             number = self.subtests[report.nodeid] = self.subtests.get(report.nodeid, 0) + 1
             self.report.write(case={**self.case(f"{report.nodeid}[subtest {number}]"), **result})
-        elif report.when == "call" or not report.passed:
+        elif report.failed if is_subtest else (report.when == "call" or not report.passed):
             earlier = self.running.get(report.nodeid, result)
             self.running[report.nodeid] = max(earlier, result, key=lambda each: SEVERITY.index(each["outcome"]))
         # Any other phase is the last: the teardown, or the crash of an xdist worker.
@@ -118,6 +120,12 @@ class _Reporter:
     @_marked(tryfirst=True)
     def pytest_sessionfinish(self, session: Any) -> None:
         self.report.write(finished=not self.interrupted)
+
+
+def _hides_passed_subtests(manager: Any) -> bool:
+    """Before 0.14.2 pytest-subtests reports only those that fail, so a mended one would seem to be missing."""
+    versions = [dist.version for _, dist in manager.list_plugin_distinfo() if dist.project_name == "pytest-subtests"]
+    return any([int(part) for part in re.findall(r"\d+", version)] < [0, 14, 2] for version in versions)
 
 
 def _local_plugins(manager: Any) -> list[str]:

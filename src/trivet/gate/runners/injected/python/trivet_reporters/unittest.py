@@ -86,6 +86,7 @@ class _Listener:
         self.unreported: dict[str, str] = {}  # id -> file
         self.subtests: dict[str, int] = {}
         self.failed_examples = ""
+        self.last_file = ""
         self.files: dict[object, str] = {}
 
     def expect(self, suite: Any) -> None:
@@ -137,16 +138,26 @@ class _Listener:
         if owner is not test:
             number = self.subtests[name] = self.subtests.get(name, 0) + 1
             name += f"[subtest {number}]"
-        if kind == "_ErrorHolder" and outcome == "skipped":  # reads like "setUpClass (tests.Sums)"
+        else:
+            self.subtests.pop(name, None)
+        case = {"id": name, "outcome": outcome, "file": self.file(owner), "detail": detail}
+        if kind in ("_ErrorHolder", "_FailedTest", "ModuleSkipped"):
+            self.record_stand_in(test, case)
+        else:
+            self.last_file = case["file"]
+            self.report.write(case=case)
+
+    def record_stand_in(self, test: Any, case: dict[str, str]) -> None:
+        """unittest makes up a test for a module that did not load, and for the set-up or tear-down of many."""
+        name = _id(test)
+        if type(test).__name__ != "_ErrorHolder":
+            case["id"] = self.prefix + test._testMethodName
+        elif case["outcome"] == "skipped":  # its name reads like "setUpClass (tests.Sums)"
             self.skip_all(self.prefix + name.rpartition("(")[2].rstrip(")") + ".")
             return
-        load_error = outcome == "failed" and kind in ("_ErrorHolder", "_FailedTest")
-        if kind in ("_FailedTest", "ModuleSkipped"):
-            name = self.prefix + test._testMethodName
-        case = {"id": name, "outcome": outcome, "file": self.file(owner), "detail": detail, "load_error": load_error}
-        self.report.write(case=case)
-        if owner is test:
-            self.subtests.pop(name, None)
+        elif name.startswith("tearDown"):
+            case.update(id=f"{self.last_file or name}::(outside tests)", file=self.last_file)
+        self.report.write(case={**case, "load_error": case["outcome"] == "failed"})
 
     def skip_all(self, prefix: str) -> None:
         for name in [name for name in self.unreported if name.startswith(prefix)]:

@@ -1,5 +1,0 @@
-export default class {
-  constructor() {
-    Object.assign(this, process[Symbol.for('trivet.reporter')]);
-  }
-}
