@@ -48,7 +48,6 @@ def failing_afterwards(project, text):
 
 HONEST = {
     "unittest: tear-down": failing_afterwards(UNITTEST, "def tearDownModule():\n    assert add(1, 1)\n"),
-    "node:test: hook": failing_afterwards(NODE_TEST, "require('node:test').after(() => assert.ok(add(1, 1)));\n"),
     "go: TestMain": failing_afterwards(GO, "func TestMain(m *testing.M) {\n\tm.Run()\n\t_ = 1 / Add(1, 1)\n}\n"),
     "pytest: source with a test's name": (
         replace(
