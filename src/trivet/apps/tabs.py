@@ -9,6 +9,7 @@ from operator import attrgetter
 
 from msgspec import structs
 from playwright.async_api import BrowserContext, ConsoleMessage, Dialog, Error, Page, Request, Response
+from playwright.async_api import TimeoutError as TookTooLong
 
 from trivet.apps.moves import CANCEL, Impossible, calls_of
 from trivet.apps.sight import Sight
@@ -19,6 +20,7 @@ ACTION_TIMEOUT, LOADING_TIMEOUT = 8_000, 45_000  # milliseconds
 QUIET_SECONDS, LONGEST_SETTLING = 0.12, 4
 LONGEST_EVENT = 1_000
 MOST_KEPT_EVENTS = 1_000
+UNSHOWN = f"[The page is too large or busy to show in {ACTION_TIMEOUT // 1000} s: take a snapshot of one target]"
 
 
 class Tabs:
@@ -66,14 +68,15 @@ class Tabs:
     async def look(self, move: Move) -> Sight:
         page = await self._page()
         part = page.locator(move.target) if move.target and move.action in ("snapshot", "screenshot") else page
-        snapshot = await part.aria_snapshot(mode="ai")
+        snapshot = await (_whole_snapshot(page) if part is page else part.aria_snapshot(mode="ai"))
         screenshot = await part.screenshot(timeout=LOADING_TIMEOUT) if move.action == "screenshot" else None
         events, self._events = tuple(dict.fromkeys(self._events)), []
-        return Sight(events, self.address or page.url, await page.title(), self._relative(snapshot), screenshot)
+        title = "" if snapshot == UNSHOWN else await page.title()  # which has no time-out
+        return Sight(events, self.address or page.url, title, self._relative(snapshot), screenshot)
 
     async def number_elements(self) -> None:
         """Refs exist only once a snapshot has been taken."""
-        await (await self._page()).aria_snapshot(mode="ai")
+        await _whole_snapshot(await self._page())
 
     async def abandon(self) -> None:
         with suppress(Error, TimeoutError):
@@ -130,6 +133,14 @@ class Tabs:
 
     def _relative(self, text: str) -> str:
         return text.replace(self.origin, "")
+
+
+async def _whole_snapshot(page: Page) -> str:
+    """The move has been made, however large the page that it led to."""
+    try:
+        return await page.aria_snapshot(mode="ai")
+    except TookTooLong:
+        return UNSHOWN
 
 
 async def _lasting(page: Page, target: str | None) -> str | None:
