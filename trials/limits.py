@@ -67,8 +67,9 @@ def from_users():
     yield Try("rounds, 1e300", PASSED, (*whole, "--rounds=1e300", "--max-time=1e300", "--command-timeout=1e300"))
     for name, text in {"pyproject.toml": DEEP_KEY, "package.json": DEEP_JSON, "Cargo.toml": DEEP_TOML}.items():
         yield Try(f"{name}, nested, for detection", "Wrote", ("init",), {name: text})
-    for name in ("package.json", "Makefile", "setup.cfg", "tox.ini", ".gitignore", ".npmrc", ".env"):
-        yield Try(f"{name}, 10 GB", "failed" if name == ".gitignore" else PASSED, (*RUN, TASK), {name: 10 * GB})
+    read_by_others = {"setup.cfg": "Still red", "tox.ini": "Still red", ".gitignore": "git check-ignore failed"}
+    for name in ("package.json", "Makefile", ".npmrc", ".env", *read_by_others):
+        yield Try(f"{name}, 10 GB", read_by_others.get(name, PASSED), (*RUN, TASK), {name: 10 * GB})
     rubric = ("run", TASK, "--rubric=rubric.toml")
     yield from of_a_file("rubric", "rubric.toml", "[clarity]\n", 20 * KB, rubric, "--yes", toml[:1])
     prompt = (*whole, "--prompt=generator=../home/own.md")
