@@ -52,13 +52,12 @@ def application(root: Path, token: str) -> Starlette:
         Route("/runs/{run}/calls/{after:int}", site.of_run(_calls)),
         Route("/runs/{run}/diffs/{number:int}", site.of_run(_diff)),
         Route("/runs/{run}/screenshots/{name}", site.of_run(_screenshot)),
-        Route("/runs/{run}/marks", site.mark, methods=["POST"]),
+        Route("/runs/{run}/marks", site.mark, methods=["POST"], max_body_size=LARGEST_BODY),
     ]
     return Starlette(
         routes=[Mount(f"/{token}", routes=routes)],
         middleware=[Middleware(BaseHTTPMiddleware, functools.partial(_guard, token))],
         exception_handlers=dict.fromkeys((SetupError, msgspec.DecodeError, RecursionError), _explain),
-        max_body_size=LARGEST_BODY,
     )
 
 
