@@ -68,6 +68,10 @@ def test_judges_are_told_from_the_program_under_test(command, judges):
     assert survey(command).judges == judges
 
 
+def test_what_comes_before_an_endless_nesting_still_counts():
+    assert survey("python judge.py; " + "$(" * 30_000).judges == {"judge.py"}
+
+
 WORDS = [
     *FILES,
     "make",

@@ -5,6 +5,9 @@ import re
 import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from trivet.inputs import DEEPEST
 
 MOST_COMMANDS = 10_000  # of one loop
 
@@ -28,6 +31,8 @@ def simple_commands(text: str) -> list[Simple]:
     opened: dict[int, bool] = {}  # the open subshells, and whether each one's output is captured
     tokens = list(_tokens(text))
     for place, (previous, token, following) in enumerate(zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False)):
+        if len(opened) > DEEPEST:
+            break  # as at an open quote, what came before still counts
         current = commands[-1]
         if _redirects(previous):
             current.redirected.append(token)
@@ -73,8 +78,8 @@ def unrolled(commands: list[Simple], values: Callable[[list[str]], list[str]]) -
         if command.words[0] == "done" and loops:
             start, (_, name, _, *words) = loops.pop()
             body = done[start:]
-            copies = [_filled(step, name, value) for value in values(words) for step in body]
-            done[start:] = (copies or body)[:MOST_COMMANDS]
+            copies = (_filled(step, name, value) for value in values(words) for step in body)
+            done[start:] = list(islice(copies, MOST_COMMANDS)) or body
         elif (head := command.words[command.words[0] == "do" :])[:3:2] == ["for", "in"]:
             loops.append((len(done), head))
         else:
