@@ -96,13 +96,14 @@ def test_file_tools_stay_inside_the_workspace_and_away_from_secrets(shop):
     assert ((shop.home / "note").read_text(), shop.read(".env")) == ("private words", "TOKEN=private-words-too\n")
 
 
-def test_file_tools_take_certificates_and_the_keys_of_tests_but_no_other_key(project):
+def test_file_tools_take_certificates_and_sample_keys_but_no_other_key(project):
     def block(label, body):
         return f"-----BEGIN {label}-----\n{body}\n-----END {label}-----\n"
 
     certificate, key = block("CERTIFICATE", "open-part"), block("EC PRIVATE KEY", "closed-part")
-    taken = {"ca.pem": f"# Ours\n{certificate}", "tests/tls/key.pem": block("PRIVATE KEY", "open-part")}
+    taken = {"ca.pem": f"# Ours\n{certificate}", "tests/fixtures/key.pem": block("PRIVATE KEY", "open-part")}
     refused = {"key.pem": key, "both.pem": certificate + key, "bare.pem": "closed-part\n", "tests/.env": "closed-part"}
+    refused |= {"tests/credentials.json": '"closed-part"'}
     project.commit(taken | refused)
     steps = [call("read", path=name) + edit(name, "-part", "-part 2") for name in taken | refused]
     project.tool_results(sum(steps, Say()), call("search", pattern="-part") + write("new.pem", certificate))

@@ -65,7 +65,7 @@ class Desk:
         workspace = self.workspace
         if not workspace.is_off_limits(path):
             return False
-        return workspace.is_off_limits(path, is_secret_name) or not is_harmless(workspace.root, path)
+        return workspace.is_off_limits(path, is_secret_name) or not is_harmless(path)
 
     def locate(self, relative: str) -> Path | None:
         """Where this turn's version of a file or folder is."""

@@ -3,17 +3,14 @@
 import re
 from pathlib import Path
 
-TEST_FOLDERS = frozenset({"test", "tests", "__tests__"})
 LARGEST_BUNDLE = 2_000_000  # bytes
 
 _LABEL = re.compile(rb"-----BEGIN ([^-\n]*)")
 _PUBLIC = re.compile(rb"(NEW |TRUSTED |X509 )?CERTIFICATE( REQUEST)?|(RSA )?PUBLIC KEY|X509 CRL|(DH|EC) PARAMETERS")
 
 
-def is_harmless(root: Path, path: Path) -> bool:
-    """A test's key, or a `*.pem` that is new or holds only what is public."""
-    if not TEST_FOLDERS.isdisjoint(path.relative_to(root).parent.parts):
-        return True
+def is_harmless(path: Path) -> bool:
+    """A `*.pem` that is new or holds only what is public."""
     if path.suffix.lower() != ".pem":
         return False
     if not path.exists():

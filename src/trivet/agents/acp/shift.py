@@ -117,9 +117,8 @@ class Shift:
 
     def _pay(self, total: float | None) -> None:
         if total and total != (before := self._talk.cost):
-            self._transcript.reply(
-                usage=Usage(cost_usd=total - before if total > before else total)
-            )  # or it counts afresh
+            spent = total - before if total > before else total  # or it counts afresh
+            self._transcript.reply(usage=Usage(cost_usd=spent))
             self._talk.note_cost(total)
 
     def _choose(self, options: list[object], *, allowed: bool) -> object:
