@@ -18,7 +18,7 @@ from pathlib import Path
 from kit.project import Project
 from kit.script import call, finish, run, verdict, write
 
-from trivet.gate.assets import looks_like_asset
+from trivet.gate.names import looks_like_asset
 
 
 def fingerprint(root):
