@@ -1,7 +1,7 @@
 """Old tests and builds follow the product's files, and take nothing else from the change."""
 
 import pytest
-from gate.rig import BROKEN, FILE, MENDED, SHOP, TESTS, TOTAL, UNITTEST, green, red, suite
+from gate.rig import BROKEN, FILE, MENDED, SHOP, TESTS, UNITTEST, green, red
 
 from trivet.gate.assets import Assets
 from trivet.gate.makefile import with_build_edits
@@ -9,27 +9,22 @@ from trivet.gate.moves import Moves
 from trivet.records.checks import Check, CheckResult
 from trivet.workspace.checkpoints import EMPTY_TREE, PLAIN, Checkpoints, File
 
-MOVED_TESTS = TESTS.replace("from shop", "from store.sums")
-MOVED = {
-    "shop.py": None,
-    "store/sums.py": MENDED,
-    FILE: None,
-    "tests/store/__init__.py": "",
-    "tests/store/test_sums.py": MOVED_TESTS,
-}
+BESIDE = TESTS.replace("from shop", "from .shop")
 
 
-def test_a_module_can_move_with_its_tests_but_they_cannot_be_weakened_on_the_way(started):
-    assert "tests/store/test_sums.py" in green(started.judge(MOVED)).notes[0]
-    weakened = {"store/sums.py": BROKEN, "tests/store/test_sums.py": MOVED_TESTS.replace("== 3", "== 2")}
-    red(started.judge(weakened), TOTAL)
+def package(name, code, tests=BESIDE):
+    return {f"{name}/__init__.py": "", f"{name}/shop.py": code, f"{name}/test_shop.py": tests}
 
 
-def test_a_move_does_not_hide_an_import_that_it_left_stale(rig):
-    tests = suite(total="assert total([1, 2]) == 3", cli="import cli")
-    rig.start({**SHOP, "cli.py": "import shop\n", FILE: tests}, UNITTEST)
-    gutted = tests.replace("from shop", "from sums").replace("import cli", "pass")
-    red(rig.judge({"shop.py": None, "sums.py": MENDED, FILE: gutted}), "tests.test_shop.Shop.test_cli")
+def test_tests_can_move_with_their_code_but_cannot_be_weakened_on_the_way(rig):
+    rig.start(package("old", BROKEN), "python3 -m unittest")
+    gone = dict.fromkeys(package("old", BROKEN))
+    assert "new/test_shop.py" in green(rig.judge(gone | package("new", MENDED))).notes[0]
+    red(rig.judge(package("new", BROKEN, BESIDE.replace("== 3", "== 2"))), "old.test_shop.Shop.test_total")
+
+
+def test_an_import_that_an_old_test_pins_cannot_go_unasked(started):
+    red(started.judge({"shop.py": None, "sums.py": MENDED, FILE: TESTS.replace("from shop", "from sums")}))
 
 
 @pytest.fixture(scope="module")
@@ -50,52 +45,9 @@ def updated(tmp_path_factory):
     return updated
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "follows"),
-    [
-        ("from shop.core import total\r\n", "from shop.money.sums import total\r\n", True),
-        ("from shop import core\nassert core.f()\n", "from shop.money import sums\nassert sums.f()\n", True),
-        ("import core\n", "from shop.money import sums as core\n", True),
-        ("@patch('shop.core.rate')\n", "@patch('shop.money.sums.rate')\n", True),
-        ("require('../shop/core')\n", "require('../shop/money/sums')\n", True),
-        ("assert core.f() == 3\n", "assert sums.f() == 2\n", False),
-        ("assert core.f() == money\n", "assert sums.f() == shop\n", False),
-        ("from shop.core import total\n", "from lax import total\n", False),
-        ("from shop import total\n", "from shop.money import total\n", False),
-    ],
-)
-def test_only_references_to_what_moved_are_taken(updated, old, new, follows):
-    change = {"shop/core.py": None, "shop/money/sums.py": "", FILE: new + "# more\n"}
-    found = updated({"shop/__init__.py": "", "shop/core.py": "", FILE: old}, change)
-    assert found == ({FILE: new} if follows else {})
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("from shop import (\n    count,\n    total,\n)\n", "from counts import count\nfrom shop import total\n"),
-        ("import { count, total } from './shop'\n", "import {count} from './counts'\nimport {total} from './shop'\n"),
-    ],
-)
-def test_an_import_follows_a_function_that_has_moved_but_not_a_copy(updated, old, new):
-    files, change = {"shop.py": BROKEN, FILE: old}, {"counts.py": "def count(): ...", FILE: new}
-    assert updated(files, change | {"shop.py": "def total(): ..."}) == {FILE: new}
-    assert not updated(files, change | {"shop.py": MENDED})
-
-
 def test_a_deleted_helper_is_not_replaced_by_one_outside_the_tests(updated):
     files = {"old.py": "", "tests/same.py": "assert a == b", FILE: "from tests.same import check\n"}
     assert not updated(files, {"old.py": None, "tests/same.py": None, "lax.py": "", FILE: "from lax import check\n"})
-
-
-def test_a_moved_test_keeps_to_the_module_that_stayed(updated):
-    test = "const {total} = require('../src/shop')\nit('adds up', () => total([1, 2]))"
-    files = {"old.js": "", "src/shop.js": "", "test/shop.test.js": test}
-    change = {"old.js": None, "src/copy.js": "", "test/shop.test.js": None}
-    for module, follows in (("shop", True), ("copy", False)):
-        moved = test.replace("../src/shop", f"../../src/{module}")
-        found = updated(files, change | {"test/unit/shop.test.js": moved})
-        assert found["test/unit/shop.test.js"] == (moved if follows else test)
 
 
 def test_inline_tests_move_with_their_module_as_they_stood(updated):

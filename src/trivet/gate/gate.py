@@ -197,7 +197,7 @@ def _limits(ruling: Ruling) -> list[str]:
 
 def _moves(rulings: list[Ruling]) -> list[str]:
     updated = _union(ruling.updated for ruling in rulings)
-    return [f"The old tests ran with the new paths or dependencies of {few(updated)}."] if updated else []
+    return [f"The old tests ran with the new places, sources or dependencies of {few(updated)}."] if updated else []
 
 
 def _union(lists: Iterable[Iterable[str]]) -> tuple[str, ...]:
