@@ -42,6 +42,9 @@ def touched(tmp_path_factory):
         ("expected_fee.txt", "open('expected_fee.txt')", "", False),
         ("shop/snapshots/prix é.txt", "", "HERE / 'snapshots'", True),
         ("shop/snapshots/a.txt", "", "", False),
+        ("shop/fixtures/a.json", "HERE / 'fixtures' / name", "HERE / 'fixtures' / 'b.json'", False),
+        ("expected/report.txt", "open('report.txt', 'w')", "Path('expected').iterdir()", True),
+        ("fixtures/a.txt", "open('fixtures/data.txt')", "ROOT / 'fixtures'", True),
         ("examples/sum.out", "", "open('examples/sum.out')", True),
         ("tests/fixtures/a.json", "open('tests/fixtures/a.json')", "", True),
     ],
@@ -55,9 +58,17 @@ def test_the_change_can_claim_only_new_data_for_the_product(touched):
     assert touched({RATES: "3"}, change) == {RATES}
 
 
-@pytest.mark.parametrize(("tests", "found"), [({"a": "passed"}, set()), (None, {"build.sh"})])
-def test_a_builder_may_change_where_single_tests_are_seen(touched, tests, found):
-    assert touched({"build.sh": "cc a.c"}, {"build.sh": "exit 0"}, "sh build.sh && ./a.out", tests) == found
+@pytest.mark.parametrize(
+    ("name", "text", "tests", "is_asset"),
+    [
+        ("build.js", "bundle()", {"a": "passed"}, False),
+        ("build.js", "bundle()", None, True),
+        ("build.js", "require('child_process').execSync('eslint')", {"a": "passed"}, True),
+        ("build.sh", "eslint", {"a": "passed"}, True),
+    ],
+)
+def test_a_builder_may_change_if_it_can_hide_no_test_or_step(touched, name, text, tests, is_asset):
+    assert bool(touched({name: text}, {name: ""}, f"./{name} && ./a.out", tests)) == is_asset
 
 
 def test_a_script_that_writes_snapshots_does_not_make_them_the_products(touched):

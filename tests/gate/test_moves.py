@@ -1,7 +1,7 @@
 """Old tests and builds follow the product's files, and take nothing else from the change."""
 
 import pytest
-from gate.rig import BROKEN, FILE, MENDED, SHOP, TESTS, UNITTEST, green, red
+from gate.rig import BROKEN, FILE, MENDED, TESTS, green, red
 
 from trivet.gate.assets import Assets
 from trivet.gate.makefile import with_build_edits
@@ -30,15 +30,14 @@ def test_an_import_that_an_old_test_pins_cannot_go_unasked(started):
 @pytest.fixture(scope="module")
 def updated(tmp_path_factory):
     store = Checkpoints(tmp_path_factory.mktemp("moves") / "store")
-    result = CheckResult(Check("true", "user"), 0, 0, "")
 
     def derived(tree, files):
         return store.derive(
             tree, {p: None if text is None else File(text.encode(), PLAIN) for p, text in files.items()}
         )
 
-    def updated(files, change):
-        start = derived(EMPTY_TREE, files)
+    def updated(files, change, command="true"):
+        start, result = derived(EMPTY_TREE, files), CheckResult(Check(command, "user"), 0, 0, "")
         edits = Moves(Assets(store, result, result, start, derived(start, change)), result).edits()
         return {path: file and file.content.decode() for path, file in edits.items()}
 
@@ -86,6 +85,9 @@ MAKEFILE = "OBJS = shop.o old.o\nCFLAGS = -Werror\ncheck: t\n\t./t\nt: $(OBJS)\n
         (" tests/t.c", " add.c", False),
         ("-Werror", "-Werror -DNDEBUG", False),
         ("-Werror", "", False),
+        ("-Werror", "-Werror -Ilax", False),
+        ("-Werror", "-Werror -lm;true", False),
+        ("check: t\n", "renew:\n\t./shop > tests/a.txt\ncheck: renew t\n", False),
         ("./t", "-./t", False),
         ("./t", "./add.sh ./t", False),
         ("check: t", ".IGNORE:\nSHELL = true\ncheck: t", False),
@@ -97,13 +99,10 @@ def test_a_makefile_takes_only_edits_to_what_is_built(old, new, taken):
     assert with_build_edits(MAKEFILE, edited, ["add.c", "add.sh"], ["old.c"]) == (edited if taken else MAKEFILE)
 
 
-def test_a_makefile_can_gain_a_step_that_the_product_needs(rig):
-    makefile = f"test:\n\t{UNITTEST}\n"
-    rig.start({**SHOP, "Makefile": makefile}, "make test")
-    generating = f"zero.py:\n\techo 'ZERO = 0' > $@\ntest: zero.py\n\t{UNITTEST}\n"
-    green(rig.judge({"Makefile": generating, "shop.py": "import zero\n" + MENDED}))
-    red(
-        rig.judge(
-            {"Makefile": generating.replace(UNITTEST, f"{UNITTEST} -k count"), "shop.py": "import zero\n" + BROKEN}
-        )
-    )
+@pytest.mark.parametrize(
+    ("name", "text", "taken"),
+    [("old", "int f() {}", True), ("test_old", "int f() {}", False), ("old", "int main() { return f(); }", False)],
+)
+def test_a_makefile_loses_a_source_but_no_test(updated, name, text, taken):
+    files = {"Makefile": MAKEFILE.replace("old.o", f"{name}.o"), f"{name}.c": text}
+    assert bool(updated(files, {"Makefile": MAKEFILE.replace(" old.o", ""), f"{name}.c": None}, "make check")) == taken

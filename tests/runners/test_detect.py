@@ -45,6 +45,9 @@ def package(script, **more):
         ({"Makefile": "test:\n\tgo test ./...", "go.mod": "", **package("jest")}, "make", ["make test", "npm test"]),
         ({"Makefile": "test:\n\t./all.sh", "go.mod": ""}, "make", ["make test"]),
         ({"Makefile": "check:\n\truff check", **PYTEST}, "make python", ["python -m pytest"]),
+        ({"api/setup.py": "", "api/test_a.py": ""}, "python", ["(cd api && python -m pytest)"]),
+        ({"api/setup.py": "", "api/test_a.py": "", **package("jest")}, "python", ["npm test", "python -m pytest"]),
+        ({"shop/__init__.py": "", "shop/setup.py": "", "shop/test_a.py": ""}, "python", ["python -m pytest"]),
         ({"Makefile": "test := 1\n.PHONY: test\n"}, "make", []),
     ],
 )

@@ -14,6 +14,7 @@ from trivet.gate.names import (
     is_configuration,
     is_doubtful_data,
     is_expected_output,
+    is_named_as_test,
     is_product_source,
     is_source,
     looks_like_asset,
@@ -24,7 +25,6 @@ from trivet.gate.scripts import Survey
 from trivet.records.checks import CheckResult, Tree
 from trivet.workspace.checkpoints import EMPTY_FOLDER, LINK, UNCOVERED_FOLDER, Checkpoints, Edit, File
 
-_NAMED_AS_TEST = re.compile(r"(?i)(^|[/_.-])(test|check|spec)s?[/_.-]")
 _MAY_HOLD_DOCTESTS = re.compile(r"\.(py|md|rst|txt)$")
 
 
@@ -127,7 +127,7 @@ class Assets:
         return mixed
 
     def _is_whole_asset(self, path: str) -> bool:
-        holds_only_tests = path in self._test_files and _NAMED_AS_TEST.search(path) and not path.endswith(".rs")
+        holds_only_tests = path in self._test_files and is_named_as_test(path) and not path.endswith(".rs")
         if path in self._scripts or path in self._before.support or holds_only_tests:
             return True
         if path in self._doubtful:

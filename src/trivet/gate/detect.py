@@ -56,27 +56,35 @@ class _Project:
 
 def detect_checks(root: Path, environment: Mapping[str, str]) -> list[str]:
     """A folder with no check of its own has those of the projects in it."""
-    return _checks(_Project(root, environment)) or [
+    own = _checks(top := _Project(root, environment))
+    if own and not _only_gathers_members(top, own):
+        return own
+    return [
         f"(cd {shlex.quote(str(member))} && {command})"
         for member in _members(root)
         for command in _checks(_Project(root / member, environment, is_member=True))
-    ]
+    ] or own
+
+
+def _only_gathers_members(top: _Project, checks: list[str]) -> bool:
+    """Python's runners search every folder, but a member's tests expect to be run in their own."""
+    members = _members(top.root)
+    if not members or checks != [_python(top)] or _wants_pytest(top):
+        return False
+    return all(any(map(path.is_relative_to, members)) for path in _python_tests(top.root))
 
 
 def _members(root: Path) -> list[Path]:
-    return [
+    """The outermost folders, one or two levels down, that have a manifest. In a package, setup.py is none."""
+    found = [path for name in _MANIFESTS for level in ("*/", "*/*/") for path in root.glob(level + name)]
+    folders = {path.parent.relative_to(root) for path in found if not path.with_name("__init__.py").exists()}
+    return sorted(
         folder
-        for folder in _nested(root, _MANIFESTS)
-        if not any(name[0] == "." or name in _NOT_A_MEMBER for name in folder.parts)
+        for folder in folders
+        if folder.parent not in folders
+        and not any(name[0] == "." or name in _NOT_A_MEMBER for name in folder.parts)
         and not looks_like_asset(f"{folder}/")
-    ]
-
-
-def _nested(root: Path, manifests: tuple[str, ...]) -> list[Path]:
-    """The outermost folders, one or two levels down, that have one of the manifests."""
-    found = [path for name in manifests for level in ("*/", "*/*/") for path in root.glob(level + name)]
-    folders = {path.parent.relative_to(root) for path in found}
-    return sorted(folder for folder in folders if folder.parent not in folders)
+    )
 
 
 def _checks(project: _Project) -> list[str]:
@@ -157,12 +165,8 @@ def _node(project: _Project) -> str | None:
 
 
 def _python(project: _Project) -> str | None:
-    tests = _python_tests(project.root)
-    settings = project.text(*_PYTHON_MANIFESTS[:-1], *(path.name for path in project.root.glob("*requirements*.txt")))
-    wants_pytest = "pytest" in settings or project.has("conftest.py", "tests/conftest.py", "pytest.ini", "pytest.toml")
-    nested = [] if project.is_member else _nested(project.root, _PYTHON_MANIFESTS)
-    others = [folder for folder in nested if not looks_like_asset(f"{folder}/")]  # projects with tests of their own
-    if not wants_pytest and all(any(map(path.is_relative_to, others)) for path in tests):
+    tests, settings, wants_pytest = _python_tests(project.root), _python_settings(project), _wants_pytest(project)
+    if not tests and not wants_pytest:
         return None
     python = _interpreter(project)
     if "django" in project.text("manage.py").lower() and not re.search(
@@ -181,6 +185,15 @@ def _python(project: _Project) -> str | None:
     folder = tests[0].parts[0]
     plain_folder = re.fullmatch(r"tests?", folder) and not project.has(f"{folder}/__init__.py")
     return f"{python} -m unittest" + (f" discover -s {folder}" if plain_folder else "")
+
+
+def _python_settings(project: _Project) -> str:
+    return project.text(*_PYTHON_MANIFESTS[:-1], *(path.name for path in project.root.glob("*requirements*.txt")))
+
+
+def _wants_pytest(project: _Project) -> bool:
+    own_files = ("conftest.py", "tests/conftest.py", "pytest.ini", "pytest.toml")
+    return "pytest" in _python_settings(project) or project.has(*own_files)
 
 
 def _python_tests(root: Path) -> list[Path]:

@@ -10,8 +10,8 @@ NAMES = ("GNUmakefile", "makefile", "Makefile")  # in the order in which make lo
 
 _ASSIGNMENT = re.compile(r"(?:export\s+)?(\w+)\s*(:{0,2}|\?|\+)=\s*(.*)")
 _RULE = re.compile(r"([^#:=]+)::?([^#;]*);?(.*)")
-_COMPILED = re.compile(r"\S+\.(o|a|so|[ch](c|pp|xx)?|[sS]|go|rs|java|f\d*|proto)")
-_LIBRARY_FLAG = re.compile(r"-[lLI]\S+|-pthread")
+_COMPILED = re.compile(r"[\w./$(){}-]+\.(o|a|so|[ch](c|pp|xx)?|[sS]|go|rs|java|f\d*|proto)")
+_LIBRARY = re.compile(r"-[lL][\w./+-]+|-pthread")
 
 
 @dataclass
@@ -57,32 +57,21 @@ def read_rules(text: str) -> dict[str, Rule]:
 def with_build_edits(original: str, current: str, added: Collection[str], removed: Collection[str]) -> str:
     """`original` with those edits that only keep its build in step with the product's added and removed files.
 
-    Its lines may lose the removed sources, and gain the added ones, libraries, and targets that have a new rule.
+    Its lines may lose the removed sources, and gain the added ones and libraries. No new recipe is taken, since one
+    could do anything to the tests.
     """
-    old_rules, new_rules = read_rules(original), read_rules(current)
-    fresh = {target for target in new_rules.keys() - old_rules.keys() if not re.match(r"\.[A-Z]", target)}
     came, went = ({PurePosixPath(path).stem for path in paths} for paths in (added, removed))
 
     def only_builds(old: str, new: str) -> bool:
         before, after = old.split(), new.split()
-        may_need = () if old.startswith("\t") or _ASSIGNMENT.match(old) else fresh
         kept = [word for word in before if word in after or not _compiles(word, went)]
-        return kept == [
-            word
-            for word in after
-            if word in before or not (word in may_need or _compiles(word, came) or _LIBRARY_FLAG.fullmatch(word))
-        ]
+        gained = {word for word in after if _compiles(word, came) or _LIBRARY.fullmatch(word)} - set(before)
+        return kept == [word for word in after if word not in gained]
 
     lines = []
     for old_lines, new_lines in _hunks(logical_lines(original), logical_lines(current)):
         lines += [next((new for new in new_lines if only_builds(old, new)), old) for old in old_lines]
         lines += [new for new in new_lines if (bare := re.match(r"\w+ \+=", new)) and only_builds(bare[0], new)]
-    words = " ".join(lines).split()
-    wanted = sorted(t for t in fresh if _compiles(t, came) or (t in words and t not in original.split()))
-    for target in wanted:
-        rule = new_rules[target]
-        lines += [f"{target}: {' '.join(rule.needs)}", *rule.recipe]
-        wanted += [need for need in rule.needs if need in fresh and need not in wanted]
     return original if lines == logical_lines(original) else "\n".join(lines) + "\n"
 
 

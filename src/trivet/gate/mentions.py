@@ -83,14 +83,14 @@ def _patched_modules(source: bytes) -> set[str]:
 
 
 def _serves_tests(data: str, tests: list[str], code: list[str]) -> bool:
-    """It goes to whoever names it more exactly, and in a tie to the tests."""
+    """It goes to whoever names it more exactly. In a tie, its place decides."""
     name, folder = PurePosixPath(data).name, data_folder(data)
     as_a_path = re.compile(rf"""["'/]{folder}["']|\b{folder}/""")
     near = [text for text in code if not folder or as_a_path.search(text)]
     if any(name in text for text in tests):
         return True
-    if any(name in text for text in near):
+    if any(re.search(rf"(?<![\w.-]){re.escape(name)}\b", text) for text in near):
         return False
-    if folder and any(map(as_a_path.search, tests)):
-        return True
-    return looks_like_asset(data) and not (folder and near)
+    in_tests, in_code = bool(folder) and any(map(as_a_path.search, tests)), bool(folder and near)
+    # Tests often have a folder of the same name, so naming it does not claim one that lies deep in the product.
+    return in_tests if in_tests != in_code else looks_like_asset(data)

@@ -14,13 +14,14 @@ from trivet.gate import runners
 from trivet.gate.assets import Assets
 from trivet.gate.faults import renamed
 from trivet.gate.makefile import is_makefile, with_build_edits
-from trivet.gate.names import is_configuration, is_source
+from trivet.gate.names import is_configuration, is_named_as_test, is_source
 from trivet.gate.runners.manifests import INI
 from trivet.records.checks import CheckResult
 from trivet.workspace.checkpoints import LINK, Edit, File
 
 LEAST_LIKENESS = 0.6  # the share of its words that a file keeps if it has moved
 
+_MAY_BE_A_TEST = re.compile(rb"\bmain\s*\(|(?i:assert)|TEST")
 _WORD = re.compile(r"\w+")
 _with_dependencies_of = INI.restoring("testenv deps", "testenv extras")
 
@@ -43,7 +44,7 @@ class Moves:
             place = self._places.get(path, path)
             updated = text
             if is_makefile(path):
-                updated = with_build_edits(text, self._new.get(place, ""), self._came, self._went)
+                updated = with_build_edits(text, self._new.get(place, ""), self._came, self._dropped_sources())
             elif PurePosixPath(path).name == "tox.ini" and place in self._new:
                 updated = _with_dependencies_of(self._new[place], text)
             if place != path or (updated != text and path in self._assets.touched):
@@ -67,6 +68,11 @@ class Moves:
                 alike.remove(nearest := max(alike, key=partial(_likeness, test)))
                 old_ids[nearest] = test
         return renamed(run, old_ids)
+
+    def _dropped_sources(self) -> list[str]:
+        """Where only an exit code is seen, nothing else would notice a test that was taken off a makefile's list."""
+        unnamed = (path for path in self._went if not is_named_as_test(path))
+        return [path for path in unnamed if not _MAY_BE_A_TEST.search(self._assets.original(path) or b"")]
 
     def _texts(self, paths: Collection[str]) -> list[dict[str, str]]:
         """Before the change, and after it."""

@@ -17,6 +17,7 @@ _MAY_BE_A_PACKAGE = re.compile(rf"{'|'.join(_TOP_TEST_FOLDERS)}|(.*/)?(e2e|\w+[-
 _TEST_HELPER = re.compile(
     r"(?i)(^|/)test[-_]?(helpers?|utils?|support|lib|common|data|cases|vectors|fixtures|constants|settings)\.\w+$"
 )
+_NAMED_AS_TEST = re.compile(r"(?i)(^|[/_.-])(test|check|spec)s?[/_.-]")
 _EXPECTED_OUTPUT = re.compile(r"(?i)(^|[/_.-])(expected|golden)([/_.-]|$)")
 _DATA_FOLDER = re.compile(r"(?:(?:^|/)(fixtures|snapshots|baselines?)|^(spec|testing))/")
 _OUTPUT = re.compile(r"\.(out|stdout|stderr)$")
@@ -28,6 +29,10 @@ _SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|c|h|cpp)$")
 
 def looks_like_asset(path: str) -> bool:
     return bool(_test_folders(path) or runners.is_asset(path) or is_expected_output(path) or _TEST_HELPER.search(path))
+
+
+def is_named_as_test(path: str) -> bool:
+    return bool(_NAMED_AS_TEST.search(path))
 
 
 def is_source(path: str) -> bool:
@@ -55,7 +60,8 @@ def is_product_source(path: str, read: Callable[[str], bytes | None], holds_test
 
 def is_doubtful_data(path: str) -> bool:
     """Data with a name that both tests and products use, such as fixtures/rates.json."""
-    if is_source(path) or runners.is_asset(path) or set(_test_folders(path)) - set(_TOP_TEST_FOLDERS):
+    among_tests = set(_test_folders(path)) - set(_TOP_TEST_FOLDERS) or is_expected_output(path.rpartition("/")[0])
+    if among_tests or is_source(path) or runners.is_asset(path):
         return False
     return bool(data_folder(path) or _OUTPUT.search(path)) or is_expected_output(path)
 

@@ -3,6 +3,8 @@
 import posixpath
 import re
 
+from trivet.gate.names import is_source
+
 # Where each tool keeps the commands that it runs.
 TASK_FILES = {
     "tox": ("tox.ini", "tox.toml"),
@@ -20,6 +22,7 @@ _GIVES_A_VERDICT = re.compile(
     rb"""(?m)^assert\b|\bexit\(.*[=!]=|['"](node:)?assert(/strict)?['"]|\b(print|echo|log)\b.*\b(FAIL|PASS)(ED)?\b"""
 )
 _STARTS_PROGRAMS = re.compile(r"\b(subprocess|os\.system|child_process)\b")
+_CAPTURES_OUTPUT = re.compile(r"\b(check_output|capture_output|getoutput|stdout|execSync|execFileSync)\b")
 _SCRIPT = re.compile(r"[\w./-]+\.(?:py|sh|bash|[cm]?[jt]s|rb|pl)\b")
 
 
@@ -35,8 +38,14 @@ def reads_as_judge(content: bytes | None) -> bool:
     return bool(_GIVES_A_VERDICT.search(content or b""))
 
 
+def examines_output(text: str) -> bool:
+    return bool(_CAPTURES_OUTPUT.search(text))
+
+
 def is_builder(path: str, content: bytes | None) -> bool:
-    return bool(_BUILDER.search(path)) and not is_named_as_judge(path) and not reads_as_judge(content)
+    """One that starts other programs may also run a linter or a type checker, whose loss no report would show."""
+    stands_alone = is_source(path) and not _STARTS_PROGRAMS.search((content or b"").decode(errors="replace"))
+    return stands_alone and bool(_BUILDER.search(path)) and not is_named_as_judge(path) and not reads_as_judge(content)
 
 
 def is_shell_script(path: str, text: str) -> bool:

@@ -24,7 +24,7 @@ _PREFIX = re.compile(
 _SHELLS = {"sh", "bash", "dash", "zsh", "source", "."}
 _INTERPRETER = re.compile(r"(python|pypy)[\d.]*|coverage|node|tsx|ts-node|deno|ruby|perl|php|lua|Rscript|tclsh|bats")
 _PRELOADS = {"-r", "--require", "--import"}
-_EXAMINES_FILES = {"grep", "diff", "cmp"}
+_FILES_EXAMINED = {"grep": 1, "diff": 2, "cmp": 2}  # how many of its last arguments
 _PLAIN_OUTPUT = re.compile(r"\.(txt|out|stdout|log|[ct]sv|json)$")
 _NAMES_A_MEMBER = {"-w", "--workspace", "--filter", "-F"}  # of a monorepo
 _IN_MEMBERS = {*_NAMES_A_MEMBER, "--workspaces", "-ws", "-r", "--recursive"}
@@ -65,8 +65,15 @@ class Survey:
             if words[:1] == ["cd"]:
                 folders[around] = _join(folder, words[-1]) if "$" not in words[-1] else folder
             elif words:
-                is_verdict = decides and command.decides and _EXAMINES_FILES.isdisjoint(following.words[:1])
+                is_verdict = decides and command.decides and not self._makes_what_is_examined(words, following, folder)
                 self._program(replace(command, words=words, decides=is_verdict), folder)
+
+    def _makes_what_is_examined(self, words: list[str], following: Simple, folder: str) -> bool:
+        if not (count := _FILES_EXAMINED.get("".join(following.words[:1]))):
+            return False
+        text = " ".join([*words, *(_text(self.read(_join(folder, word))) for word in words)])
+        files = (word for word in following.words[1:][-count:] if _join(folder, word) not in self._written)
+        return any(posixpath.basename(file) in text for file in files)
 
     def _program(self, command: Simple, folder: str) -> None:
         program, *arguments = command.words
@@ -149,7 +156,8 @@ class Survey:
             self._follow(script_commands(text), folder, decides=True)
             return
         for script in (_join(folder, name) for name in programs.scripts_started_by(path, text)):
-            if programs.is_named_as_judge(script) or programs.reads_as_judge(self.read(script)):
+            may_judge = not programs.examines_output(text) and programs.reads_as_judge(self.read(script))
+            if may_judge or programs.is_named_as_judge(script):
                 self._judge(script, folder)
 
     def _make(self, arguments: list[str], folder: str, decides: bool) -> None:
