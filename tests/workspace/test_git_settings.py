@@ -119,3 +119,23 @@ def test_an_old_git_is_named_by_doctor_and_when_it_fails(project, tmp_path):
     with pytest.raises(GitError, match=r"2\.25\.1.*2\.32 or later"):
         Checkpoints(tmp_path / "store")
     assert "2.32 or later" in " ".join(project.trivet("doctor").output.split())
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["config splitIndex.sharedIndexExpire now", "config core.splitIndex true", "update-index --split-index"],
+        ["config splitIndex.sharedIndexExpire now", "update-index --split-index", "add notes"],
+        ["rm --cached empty", "add --intent-to-add empty"],
+        ["update-index --chmod=+x notes", "update-index --assume-unchanged notes"],
+    ],
+)
+def test_a_commit_takes_nothing_from_the_users_index_and_leaves_it_whole(project, commands):
+    project.commit({"shop.py": BROKEN, "notes": "old", "empty": ""})
+    project.put({"notes": "mine"})
+    for command in commands:
+        project.git(*command.split())
+    staged = project.git("ls-files", "-v", "--stage", "notes", "empty")
+    commit(project, lambda: project.put({"shop.py": MENDED}))
+    assert project.git("show", "--format=", "--name-only").split() == ["shop.py"]
+    assert project.git("ls-files", "-v", "--stage", "notes", "empty") == staged

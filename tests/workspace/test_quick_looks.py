@@ -15,6 +15,7 @@ from kit.project import MEND, ended
 from kit.script import finish, run
 
 from trivet.log.journal import Journal
+from trivet.records.events import Acting
 from trivet.workspace.checkpoints import Checkpoints
 from trivet.workspace.folder import WORTH_WATCHING, Folder
 from trivet.workspace.git import GitError
@@ -84,6 +85,10 @@ def through_memory(path):
     return memory  # while it is open, no event comes
 
 
+def refuse(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
 def overflow(root):
     with (root / "near/x").open("wb", 0) as one, (root / "near/y").open("wb", 0) as other:
         for _ in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) // 2 + 1):
@@ -149,9 +154,6 @@ def test_changes_are_found_after_events_were_lost(ledger):
 
 
 def test_changes_are_found_when_the_system_has_no_watches_left(ledger, monkeypatch):
-    def refuse(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
     monkeypatch.setattr(INotify, "add_watch", refuse)
     for name in ("new/file", "new/other", "far/other"):
         (ledger.root / name).parent.mkdir(exist_ok=True)
@@ -213,6 +215,38 @@ def test_a_silent_write_is_the_agents_though_found_after_a_kill(ledger):
     resumed = Ledger(ledger.root, ledger.journal)
     resumed.recover()
     assert authors(resumed) == {"generator": {"far/file"}, "user": {"near/file"}}
+
+
+def test_a_silent_write_is_the_agents_though_its_link_is_removed_later(ledger):
+    with ledger.acting("generator"):
+        through_a_new_link(ledger.root / "far/file")
+    tick()
+    (ledger.root.parent / "link").unlink()
+    ledger.sync()
+    assert authors(ledger) == {"generator": {"far/file"}}
+
+
+def test_a_silent_write_is_the_agents_though_it_then_uses_up_the_watches(ledger, monkeypatch):
+    with ledger.acting("generator"):
+        through_a_new_link(ledger.root / "far/file")
+        (ledger.root / "near/new").mkdir()
+        (ledger.root / "near/new/file").touch()
+        monkeypatch.setattr(INotify, "add_watch", refuse)
+    tick()
+    ledger.sync()
+    assert authors(ledger) == {"generator": {"far/file", "near/new/file"}}
+
+
+@pytest.mark.parametrize(("writer", "next_up"), [("generator", "user"), ("user", "generator")])
+def test_a_silent_write_keeps_its_author_though_another_was_at_work_at_the_kill(ledger, writer, next_up):
+    ledger.journal.append(Acting(writer))
+    tick()
+    through_a_new_link(ledger.root / "far/file")
+    tick()
+    ledger.journal.append(Acting(next_up))
+    resumed = Ledger(ledger.root, ledger.journal)
+    resumed.recover()
+    assert authors(resumed) == {writer: {"far/file"}}
 
 
 def test_an_announced_change_does_not_depend_on_the_clock(ledger, monkeypatch):

@@ -142,6 +142,8 @@ def conclude(stage: Stage, work: Callable[[Stage], Conclusion]) -> None:
         has_begun = stage.journal.find(Built, 1) or stage.journal.find(Spoke, 1)
         if isinstance(error, SetupError | ModelMisconfigured) and not has_begun:
             raise SetupError(str(error)) from None
+    finally:
+        stage.workspace.folder.stop_watching()
 
 
 def _end(stage: Stage, conclusion: Conclusion) -> None:

@@ -51,11 +51,14 @@ def commit_work(ledger: Ledger, start: Tree, end: Tree, message: str) -> str:
 
 
 def _index_at_head(git: Git, git_folder: Path, index: Path) -> Git:
-    """Git with an index of its own. It starts from the user's, whose times spare `git commit` reading every file."""
-    drafting = Git(git.folder, {"GIT_INDEX_FILE": str(index)})
+    """Git with an index of its own. Where it can, it starts from the user's, whose times spare reading every file."""
+    # Otherwise git may delete the shared half of the user's split index, which this one does not need.
+    drafting = Git(git.folder, {"GIT_INDEX_FILE": str(index)}, "splitIndex.sharedIndexExpire=never")
     if git.ask("rev-parse", "--verify", "--quiet", "HEAD"):
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copy2(git_folder / "index", index)
+        # A staged entry's flags would outlast the reset.
+        if not git("diff-index", "--cached", "--name-only", "--ita-invisible-in-index", "HEAD", "--"):
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copy2(git_folder / "index", index)
         drafting("read-tree", "--reset", "--no-recurse-submodules", "HEAD")
     return drafting
 

@@ -37,8 +37,8 @@ class Folder:
     def __init__(self, root: Path, checkpoints: Checkpoints) -> None:
         self.root = root
         self.scanner = Scanner(root, checkpoints.folder)
-        # Files that the last snapshot found changed though no event had said so, with the time of each change.
-        self.unannounced: dict[str, int] = {}
+        # Files that the last snapshot found changed though no event had said so, with the times that date each.
+        self.unannounced: dict[str, tuple[int, ...]] = {}
         # Inodes that an agent's process has mapped. Only its first write changes the stamp, so they never settle.
         self.mapped: set[int] = set()
         self._watcher = Watcher(root)
@@ -55,6 +55,9 @@ class Folder:
     def remember(self) -> None:
         with contextlib.suppress(OSError, UnicodeEncodeError, OverflowError):  # it only saves time
             write_file(self._memory, File(msgspec.msgpack.encode(self._seen), PLAIN))
+
+    def stop_watching(self) -> None:
+        self._watcher.stop()
 
     def first_snapshot(self) -> Tree:
         """Limits hold only as a run starts. Later, a refusal would leave the user unable to undo."""
@@ -81,7 +84,7 @@ class Folder:
         """Count these changes of the last snapshot as unannounced, if a killed run can have missed them."""
         self._watch_if_large()
         stamps = {path: self._seen.scan.stamp(path) for path in paths if self._watcher.kept_silent_on(path)}
-        self.unannounced = {path: stamp.changed_at for path, stamp in stamps.items() if stamp}
+        self.unannounced = {path: (stamp.changed_at,) for path, stamp in stamps.items() if stamp}
 
     def _watch_if_large(self) -> None:
         counts = itertools.accumulate(len(listing.files) for listing in self._seen.scan.listings.values())
@@ -119,7 +122,7 @@ class Folder:
             if not stamp.mode & (stat.S_IRWXG | stat.S_IRWXO):
                 now.private.add(path)
             if old and old.inode == stamp.inode and self._watcher.kept_silent_on(path):
-                self.unannounced[path] = stamp.changed_at
+                self.unannounced[path] = stamp.changed_at, stamp.written_at
             young = stamp.changed_at > began - SETTLED_NANOSECONDS or stamp.inode in self.mapped
             if edit and (young or path in seen.unsettled):
                 entry = edit.entry if isinstance(edit, File) else edit

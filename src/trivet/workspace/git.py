@@ -37,15 +37,16 @@ class GitError(SetupError):
 
 
 class Git:
-    def __init__(self, folder: Path, variables: Mapping[str, str] | None = None) -> None:
+    def __init__(self, folder: Path, variables: Mapping[str, str] | None = None, *settings: str) -> None:
         self.folder = folder
+        # A repository that a model made could name any program as its file-system monitor.
+        self._options = [word for setting in ("core.fsmonitor=false", *settings) for word in ("-c", setting)]
         inherited = {name: value for name, value in os.environ.items() if not _WITHHELD.fullmatch(name)}
         self._environment = {**inherited, "GIT_OPTIONAL_LOCKS": "0", **(variables or {})}
 
     def start(self, *arguments: str) -> subprocess.Popen[bytes]:
         pipe = subprocess.PIPE
-        # A repository that a model made could name any program as its file-system monitor.
-        command = ["git", "-c", "core.fsmonitor=false", *arguments]
+        command = ["git", *self._options, *arguments]
         try:
             return subprocess.Popen(
                 command, cwd=self.folder, env=self._environment, stdin=pipe, stdout=pipe, stderr=pipe

@@ -43,8 +43,7 @@ class Ledger:
         if unrecorded:
             self._record(unrecorded.tree, unrecorded.by)
         if last := self.history.last:
-            began, tree = time.time_ns(), self.folder.snapshot()
-            self.folder.doubt(path for path, change in self.checkpoints.changes(last, tree).items() if all(change))
+            began, tree = time.time_ns(), self._snapshot_after_a_stop(last)
             self._credit(tree, "user", began, closing=False)
         if lent:
             self._take_back(lent)
@@ -59,7 +58,7 @@ class Ledger:
                     self.history.looked(int(event.time * 1e9), event.by)
                     acting = None
                 case Acting():
-                    self.history.looked(int(event.time * 1e9), "user")
+                    self.history.looked(int(event.time * 1e9), acting.by if acting else "user")
                     acting = event
                 case Lent():
                     lent = event.tree
@@ -68,8 +67,9 @@ class Ledger:
         self.folder.scanner.keep_choices_of(self.checkpoints.files(last))
         if not acting:
             return None, lent
-        now, end = self.folder.snapshot(), dead_by(self.journal.folder, acting.time)
-        done = [path for path in self.checkpoints.changes(last, now) if self.folder.written_at(path) <= end]
+        now, end = self._snapshot_after_a_stop(last), dead_by(self.journal.folder, acting.time)
+        before_the_end = (path for path in self.checkpoints.changes(last, now) if self.folder.written_at(path) <= end)
+        done = [path for path in before_the_end if self._author_if_missed(path) in (None, acting.by)]
         return Checkpoint(self._only(done, last, now), acting.by), lent
 
     def sync(self, only: str | None = None, *, quick: bool = False) -> Tree:
@@ -201,8 +201,8 @@ class Ledger:
         last = self.history.last
         assert last
         missed: dict[Author, list[str]] = {}
-        for path, changed_at in self.folder.unannounced.items():
-            owner = self.history.author_at(changed_at) or author
+        for path in self.folder.unannounced:
+            owner = self._author_if_missed(path) or author
             if owner != author and path in self.checkpoints.changes(tree, last):
                 missed.setdefault(owner, []).append(path)
         self.history.looked(began, author)
@@ -214,6 +214,16 @@ class Ledger:
             self._record(own, author)
         for theirs, owner in reversed(others):
             self._record(theirs, owner)
+        return tree
+
+    def _author_if_missed(self, path: str) -> Author | None:
+        """An agent's, if any of the file's dates says so: a later change of links or permissions moves only one."""
+        authors = [self.history.author_at(date) for date in self.folder.unannounced.get(path, ())] or [None]
+        return next((author for author in authors if author not in (None, *NOT_AGENTS)), authors[0])
+
+    def _snapshot_after_a_stop(self, last: Tree) -> Tree:
+        tree = self.folder.snapshot()
+        self.folder.doubt(path for path, change in self.checkpoints.changes(last, tree).items() if all(change))
         return tree
 
     def _only(self, paths: Iterable[str], start: Tree, end: Tree) -> Tree:

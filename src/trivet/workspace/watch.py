@@ -17,6 +17,7 @@ from inotify_simple import INotify, flags  # type: ignore[import-untyped]
 # On a network share, or a folder lent by a virtual machine's host, the user's saves would raise no event.
 LOCAL_FILE_SYSTEMS = frozenset({"btrfs", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"})
 
+_SYSTEMS_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
 _MOVES = flags.MOVED_FROM | flags.MOVED_TO | flags.MOVE_SELF
 _CHANGES = flags.MODIFY | flags.ATTRIB | flags.CREATE | flags.DELETE | _MOVES
 
@@ -31,19 +32,29 @@ class Watcher:
         self._prefixes: dict[int, str] = {}
         self._quiet: set[str] = set()
         self._announced: set[str] = set()
+        self._was_trusted = False  # in the last look, which may therefore have missed something
+        self._most_watches = 0
 
     def start(self) -> None:
         tried, self._tried = self._tried, True
         if not tried and sys.platform == "linux" and _is_local(self._root.resolve()):
             try:
+                self._most_watches = int(_SYSTEMS_LIMIT.read_text()) // 2  # the user's editor needs some too
                 self._inotify = INotify()
             except OSError:  # the user's other programs hold all that the system allows
                 return
+            self._was_trusted = True
             weakref.finalize(self, self._inotify.close)
+
+    def stop(self) -> None:
+        if self._inotify:
+            self._inotify.close()
+        self._inotify, self._quiet = None, set()
 
     @contextmanager
     def looking(self, *, trusted: bool) -> Iterator[None]:
         """Around a look at the folders and its storing. After one that fails, the next takes nothing on trust."""
+        watching = self._inotify is not None
         try:
             self.catch_up()
             if not trusted:
@@ -53,6 +64,7 @@ class Watcher:
             self._quiet.clear()
             raise
         self._announced.clear()
+        self._was_trusted = watching
 
     def catch_up(self) -> None:
         quiet, self._quiet = self._quiet, set()  # so that Ctrl-C cannot lose an event and keep the trust
@@ -72,21 +84,22 @@ class Watcher:
         """Whether the folder is as it was when last asked. If not, the caller must list it now."""
         if folder in self._quiet:
             return True
+        if len(self._prefixes) > self._most_watches:
+            self.stop()
         if self._inotify:
             self._watch(self._inotify, folder)
         return False
 
     def kept_silent_on(self, path: str) -> bool:
-        return self._inotify is not None and path not in self._announced
+        return self._was_trusted and path not in self._announced
 
     def _watch(self, inotify: INotify, folder: str) -> None:
         try:
             # The close of a file is the only sign that it was written through a memory map.
             watch = inotify.add_watch(f"{self._root}/{folder}", _CHANGES | flags.CLOSE_WRITE | flags.ONLYDIR)
         except OSError as error:
-            if error.errno == errno.ENOSPC:  # the system has no watches left, and the user's editor needs some too
-                inotify.close()
-                self._inotify, self._quiet = None, set()
+            if error.errno == errno.ENOSPC:  # the system has no watches left
+                self.stop()
         else:
             self._prefixes[watch] = f"{folder}/" if folder else ""
             self._quiet.add(folder)

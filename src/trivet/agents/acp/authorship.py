@@ -22,11 +22,11 @@ class Authorship:
         self._asks_first = asks_first
         self._had_strays = False
 
-    def settle(self, *, acted: bool) -> None:
+    def settle(self, *, acted: bool, quick: bool = True) -> None:
         """Checkpoint the folder. `acted`: a call that may write has been under way since the last time."""
         had_strays, self._had_strays = self._had_strays, bool(self._resident.strays())
         suspect = acted or had_strays or self._had_strays or not self._asks_first
-        with self._workspace.blaming(lambda: self._agent if suspect else "user", quick=True):
+        with self._workspace.blaming(lambda: self._agent if suspect else "user", quick=quick):
             pass
         self.claim()
 

@@ -69,7 +69,7 @@ class Shift:
 
     def end(self) -> None:
         """To be called once the CLI is still."""
-        self._settle()
+        self._settle(quick=False)
         for own in self._transcript.open.values():
             if own.call:
                 self._toolbox.decline(own.call, INTERRUPTED)
@@ -208,10 +208,10 @@ class Shift:
             self._owner.claim()
         return msgspec.structs.replace(result, text=f"{result.text} Stop here.") if self.over else result
 
-    def _settle(self, waiting: OwnCall | None = None) -> None:
+    def _settle(self, waiting: OwnCall | None = None, *, quick: bool = True) -> None:
         self._talk.masks.look(acted=self._may_have_written(waiting))
         if self._owner:
-            self._owner.settle(acted=self._transcript.is_acting(waiting))
+            self._owner.settle(acted=self._transcript.is_acting(waiting), quick=quick)
 
     def _may_have_written(self, waiting: OwnCall | None = None) -> bool:
         return self._owner is not None and self._transcript.is_acting(waiting)
