@@ -31,11 +31,11 @@ lint: install
 	$(BIN)/lint-imports
 
 # Hours in all. TRIALS=smollm2 picks one. trials/replay.py and trials/reverted_fix.py take a repository of your choice.
-TRIALS ?= smollm2 smollm3 django channel_faults channel_connect agents_pair agents_in_terminals whole_app kills install workers ablation
+TRIALS ?= smollm2 smollm3 django channel_faults channel_connect agents_pair agents_in_terminals whole_app kills limits install workers ablation
 trials: tools
 	for trial in $(TRIALS); do $(WITH_TOOLS) $(BIN)/python -m trials.$$trial || exit; done
 
 # Run these on an idle machine.
-BENCHMARKS ?= overhead gate sandbox channel runs page scale many_tests pair
+BENCHMARKS ?= overhead gate sandbox channel runs page scale many_tests pair long_turn browser api lab
 bench: tools
-	for benchmark in $(BENCHMARKS); do $(WITH_TOOLS) $(BIN)/python benchmarks/$$benchmark.py || exit; done
+	for benchmark in $(BENCHMARKS); do $(WITH_TOOLS) $(BIN)/python -m benchmarks.$$benchmark || exit; done

@@ -12,9 +12,9 @@ from pathlib import Path
 from statistics import median
 
 import psutil
-from overhead import PROJECT, TASK, environment, fresh_project
 
 import trivet
+from benchmarks.overhead import PROJECT, TASK, environment, fresh_project
 
 MODELS = {role: f"openai-chat:{role}" for role in ("planner", "generator", "evaluator")}
 

@@ -12,11 +12,10 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 
 import psutil
-from scale import compare
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from kit.project import Project
 from kit.script import call
+
+from benchmarks.scale import compare
 
 SERVE = "--serve=python -m http.server $PORT --bind 127.0.0.1"
 PAGE = """<!doctype html><title>Stock</title><button onclick="total.textContent++">Add</button>

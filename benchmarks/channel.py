@@ -19,7 +19,6 @@ from unittest import mock
 
 import redis
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
 from trials.channel_kit import Machine, McpClient, RedisServer
 from trivet.channel import Message
 from trivet.channel.messages import Said, encode

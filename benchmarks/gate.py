@@ -1,6 +1,6 @@
 """What checkpoints and the gate add to a round on a large tree, beyond the time of the checks themselves.
 
-    python benchmarks/gate.py [FILES]
+    python -m benchmarks.gate [FILES]
 
 A round is one edit, its checkpoint, and the gate's judgement, with a real sandbox and a real unittest suite.
 """

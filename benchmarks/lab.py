@@ -7,21 +7,17 @@ Times are processor time with that of child processes.
 import random
 import shutil
 import subprocess
-import sys
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 
-from msgspec import structs
-from overhead import FIX, PROJECT, PROJECT_TOOLS, TASK, TRIVET, environment, fresh_project, install, timed
-from scale import compare
-
-from trivet.lab.results import OUTCOME_FILE, Results, save
-from trivet.lab.tasks import Task, write_task
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from kit import script
 from kit.server import ScriptedServer
+from msgspec import structs
+
+from benchmarks.overhead import FIX, PROJECT, PROJECT_TOOLS, TASK, TRIVET, environment, fresh_project, install, timed
+from benchmarks.scale import compare
+from trivet.lab.results import OUTCOME_FILE, Results, save
+from trivet.lab.tasks import Task, write_task
 
 ARMS = ("--arm=lone", "--arm=gate")  # and the harness
 ROLES = [f"--{role}=openai-chat:{role}" for role in ("planner", "generator", "evaluator")]

@@ -1,6 +1,6 @@
 """Whether step 2,000 of one turn costs what step 200 does.
 
-    python benchmarks/long_turn.py
+    python -m benchmarks.long_turn
 
 A scripted model runs 2,100 commands that each print 4 KB. Requests are billed as in benchmarks/overhead.py, summary
 requests included. Cost rises and falls with each fold, so each figure is a mean over the 200 steps around its step.
@@ -10,7 +10,7 @@ import time
 from statistics import mean
 from unittest import mock
 
-import overhead
+from benchmarks import overhead
 
 STEPS, AROUND = 2_100, 100
 readings = []  # running totals, at each step's request

@@ -1,11 +1,9 @@
 """How the gate's cost grows from 2,000 tests to 20,000: trivet's own processor time, without the runner's."""
 
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from kit.project import BROKEN, MENDED, Project, ended
 
 TESTS_A_FILE = 200

@@ -21,7 +21,8 @@ from pathlib import Path
 from statistics import median
 
 import psutil
-from dialects import DIALECTS
+
+from benchmarks.dialects import DIALECTS
 
 ROUNDS = 7
 TARGET = 0.5  # of each of the peer's figures

@@ -1,6 +1,6 @@
 """How `runs`, `export` and `prune` grow with what is stored.
 
-    python benchmarks/runs.py
+    python -m benchmarks.runs
 
 The runs are copies of one real run, with a scripted model. The long runs repeat a step of it, with 2 kB of output.
 """

@@ -11,7 +11,7 @@ import subprocess
 import sys
 from statistics import mean
 
-from overhead import (
+from benchmarks.overhead import (
     FIX,
     PROJECT_TOOLS,
     TRIVET,
@@ -24,7 +24,6 @@ from overhead import (
     timed,
     trivet,
 )
-
 from trivet.workspace.git import KEEPS_MEMORY
 from trivet.workspace.scan import DEEPEST_FOLDER, LARGEST_FILE, MOST_BYTES, MOST_FILES
 
