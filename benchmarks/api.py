@@ -43,7 +43,7 @@ def make_runs_in(folder, url):
 
 
 if __name__ == "__main__":
-    from lab import scripted  # here, so that the measured process does not load the lab
+    from benchmarks.lab import scripted  # here, so that the measured process does not load the lab
 
     with fresh_project() as folder, closing(scripted()) as server, get_context("spawn").Pool(1) as pool:
         pool.apply(make_runs_in, (folder, server.url.removesuffix("/v1")))
