@@ -8,7 +8,7 @@ from trivet.log import runs
 from trivet.log.journal import Journal
 from trivet.records.checks import Tree
 from trivet.records.events import Checkpoint, Committed, Noted, Undone
-from trivet.roles.briefs import some
+from trivet.text import some
 from trivet.workspace.checkpoints import UNCOVERED_FOLDER
 from trivet.workspace.ledger import Ledger, Restored
 from trivet.workspace.pulse import dead_by
@@ -33,6 +33,8 @@ def undo(folder: Path, *, force: bool = False) -> Restored:
         ledger = Ledger(Path(started.root), journal)
         start, end = _span(ledger)
         now = ledger.folder.snapshot()
+        if ledger.folder.remove_drafts():
+            now = ledger.folder.snapshot()
         changes = ledger.checkpoints.changes
         # A file that is already as it was at the start, perhaps from an undo that was cut short, is no later edit.
         pending = {path: before for path, (before, _) in changes(start, end).items() if path in changes(start, now)}

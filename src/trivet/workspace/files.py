@@ -2,11 +2,15 @@
 
 import io
 import os
+import re
 import secrets
 import stat
+from functools import partial
 from pathlib import Path
 
 from trivet.workspace.checkpoints import File
+
+DRAFT = re.compile(r"(.*/)?\.trivet-[0-9a-f]{8}")
 
 
 def read_file(path: Path | str) -> File:
@@ -25,9 +29,8 @@ def write_file(path: Path, file: File) -> None:
         if stat.S_ISLNK(file.mode):
             draft.symlink_to(os.fsdecode(file.content))
         else:
-            draft.touch(stat.S_IMODE(file.mode), exist_ok=False)
             old = path.lstat() if path.is_file() and not path.is_symlink() else None
-            with draft.open("wb") as stream:
+            with open(draft, "xb", opener=partial(os.open, mode=stat.S_IMODE(file.mode))) as stream:
                 if old:
                     _inherit(stream.fileno(), old, executable=bool(file.mode & stat.S_IXUSR))
                 stream.write(file.content)

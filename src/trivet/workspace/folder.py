@@ -14,7 +14,7 @@ import msgspec
 
 from trivet.records.checks import Tree
 from trivet.workspace.checkpoints import EMPTY_FOLDER, EMPTY_TREE, PLAIN, Checkpoints, Edit, Entry, File
-from trivet.workspace.files import read_file, write_file
+from trivet.workspace.files import DRAFT, read_file, write_file
 from trivet.workspace.scan import CACHES, LARGEST_FILE, Scanner
 from trivet.workspace.stamps import Listing, Scan, Stamp, stamp_of
 from trivet.workspace.watch import Watcher
@@ -141,6 +141,14 @@ class Folder:
         except PermissionError:
             pass
         return Entry.opaque_for(f"{stamp.size} bytes written at {stamp.written_at}")
+
+    def remove_drafts(self) -> bool:
+        """Those that a kill left in the middle of a write, as the last snapshot saw them. Says if there were any."""
+        paths = (path for listing in self._seen.scan.listings.values() for path in listing.files)
+        drafts = list(filter(DRAFT.fullmatch, paths))
+        for path in drafts:
+            (self.root / path).unlink(missing_ok=True)
+        return bool(drafts)
 
     def written_at(self, path: str) -> float:
         """0 for a file that is gone. A change of permissions does not count, and nor does a date set in the future."""

@@ -42,6 +42,7 @@ class Ledger:
         unrecorded, lent = self.read_history()
         if unrecorded:
             self._record(unrecorded.tree, unrecorded.by)
+            self.folder.remove_drafts()
         if last := self.history.last:
             began, tree = time.time_ns(), self._snapshot_after_a_stop(last)
             self._credit(tree, "user", began, closing=False)
