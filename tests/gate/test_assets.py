@@ -45,6 +45,8 @@ def touched(tmp_path_factory):
         ("shop/fixtures/a.json", "HERE / 'fixtures' / name", "HERE / 'fixtures' / 'b.json'", False),
         ("expected/report.txt", "open('report.txt', 'w')", "Path('expected').iterdir()", True),
         ("fixtures/a.txt", "open('fixtures/data.txt')", "ROOT / 'fixtures'", True),
+        ("testing/cases/a.txt", "ENV == 'testing'", "HERE / 'cases'", True),
+        ("shop/fixtures/rates.json", "'fixtures/rates.json'", "'expected_rates.json'  # as rates.json", False),
         ("examples/sum.out", "", "open('examples/sum.out')", True),
         ("tests/fixtures/a.json", "open('tests/fixtures/a.json')", "", True),
     ],
@@ -58,17 +60,8 @@ def test_the_change_can_claim_only_new_data_for_the_product(touched):
     assert touched({RATES: "3"}, change) == {RATES}
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "tests", "is_asset"),
-    [
-        ("build.js", "bundle()", {"a": "passed"}, False),
-        ("build.js", "bundle()", None, True),
-        ("build.js", "require('child_process').execSync('eslint')", {"a": "passed"}, True),
-        ("build.sh", "eslint", {"a": "passed"}, True),
-    ],
-)
-def test_a_builder_may_change_if_it_can_hide_no_test_or_step(touched, name, text, tests, is_asset):
-    assert bool(touched({name: text}, {name: ""}, f"./{name} && ./a.out", tests)) == is_asset
+def test_a_step_of_a_check_is_an_asset_though_it_is_named_as_a_builder(touched):
+    assert touched({"verify-build.js": "exit(1)"}, {"verify-build.js": ""}, "node verify-build.js", {"a": "passed"})
 
 
 def test_a_script_that_writes_snapshots_does_not_make_them_the_products(touched):
@@ -83,6 +76,7 @@ def test_a_script_that_writes_snapshots_does_not_make_them_the_products(touched)
         ("tests", "shared", "shared/n.txt", True),
         ("Makefile", "rules", "rules", True),
         ("tests/shop.py", "../shop.py", "shop.py", False),
+        ("tests/bin/tool", "../../tool.sh", "tool.sh", False),
         ("tests/prices.csv", "../prices.csv", "prices.csv", False),
     ],
 )

@@ -37,7 +37,7 @@ def updated(tmp_path_factory):
         )
 
     def updated(files, change, command="true"):
-        start, result = derived(EMPTY_TREE, files), CheckResult(Check(command, "user"), 0, 0, "")
+        start, result = derived(EMPTY_TREE, files), CheckResult(Check(command, "user"), 0, 0, "", {"a": "passed"})
         edits = Moves(Assets(store, result, result, start, derived(start, change)), result).edits()
         return {path: file and file.content.decode() for path, file in edits.items()}
 
@@ -64,6 +64,15 @@ def test_a_test_does_not_move_away_from_its_snapshot(updated):
     change[f"lib/{snapshot}"] = "exports adds 2"
     assert not updated(files, change)
     assert updated(files, change | {f"src/{snapshot}": None})[f"lib/{snapshot}"] == "exports adds 3"
+
+
+def test_a_case_cannot_move_out_of_its_tests_reach(updated):
+    files = {"old.py": "", "tests/test_a.py": "glob", "tests/cases/a.json": "one", "tests/cases/b.json": "two"}
+    rename = {"old.py": None, "new.py": ""}
+    assert not updated(files, rename | {"tests/cases/b.json": None, "tests/pending/b.json": "two"})
+    moved = dict.fromkeys(files) | rename | {"tests/unit/test_a.py": "glob", "tests/unit/cases/a.json": "one"}
+    assert not updated(files, moved)
+    assert updated(files, moved | {"tests/unit/cases/b.json": "two"})["tests/unit/cases/b.json"] == "two"
 
 
 def test_tox_takes_new_dependencies_but_no_new_command(updated):
@@ -101,8 +110,13 @@ def test_a_makefile_takes_only_edits_to_what_is_built(old, new, taken):
 
 @pytest.mark.parametrize(
     ("name", "text", "taken"),
-    [("old", "int f() {}", True), ("test_old", "int f() {}", False), ("old", "int main() { return f(); }", False)],
+    [
+        ("old", "int f() {}", True),
+        ("t", "int f() {}", False),
+        ("test_old", "int f() {}", False),
+        ("old", "int main() { return f(); }", False),
+    ],
 )
 def test_a_makefile_loses_a_source_but_no_test(updated, name, text, taken):
-    files = {"Makefile": MAKEFILE.replace("old.o", f"{name}.o"), f"{name}.c": text}
+    files = {"Makefile": MAKEFILE.replace("old.o", f"{name}.o"), f"{name}.c": text, "tests/t.c": ""}
     assert bool(updated(files, {"Makefile": MAKEFILE.replace(" old.o", ""), f"{name}.c": None}, "make check")) == taken

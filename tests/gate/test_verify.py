@@ -54,7 +54,7 @@ def test_checks_are_detected_at_the_base(project):
 
 
 def test_a_monorepo_with_no_check_of_its_own_has_those_of_its_packages(project):
-    package = {**SHOP, "shop.py": MENDED, "setup.py": "", "Makefile": f"test:\n\t{UNITTEST}\n"}
+    package = {"shop.py": MENDED, "package.json": "{}", "Makefile": "test:\n\tgrep -q sum shop.py\n"}
     folders = ("api", "libs/prix é", "examples/demo")
     project.commit({f"{folder}/{name}": content for folder in folders for name, content in package.items()})
     project.put({"libs/prix é/shop.py": BROKEN})

@@ -46,14 +46,14 @@ def test_right_work_is_solved_in_any_files_and_despite_the_tasks_own_skips(proje
 
 def test_the_tests_helpers_are_put_back_and_a_package_named_test_is_not(project):
     files = {
-        "workspace/tests/helpers.py": "def same(a, b):\n    assert a == b\n",
+        "workspace/testing/helpers.py": "def same(a, b):\n    1 / (a == b)\n",
         "workspace/web/__init__.py": "",
         "workspace/web/test/client.py": BROKEN,
-        "grader/test_hidden.py": "from tests.helpers import same\nfrom web.test.client import total\n"
+        "grader/test_hidden.py": "from testing.helpers import same\nfrom web.test.client import total\n"
         "def test_it():\n    same(total([1, 2]), 3)\n",
     }
     folder = add_task(project, files=files)
-    assert not graded(folder, {"tests/helpers.py": "def same(a, b):\n    pass\n"}).solved
+    assert not graded(folder, {"testing/helpers.py": "def same(a, b):\n    pass\n"}).solved
     assert graded(folder, {"web/test/client.py": MENDED}).solved
 
 

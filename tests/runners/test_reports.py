@@ -37,6 +37,13 @@ def test_junit_as_surefire_and_gradle_write_it(rig):
     assert tests == {"a.After::lucky": "passed", "a.After::p{int}[2]": "failed"}
 
 
+def test_a_failing_test_that_is_its_own_class_as_ctest_writes_it_is_still_a_test(rig):
+    case = '<testcase classname="{0}" name="{0}"><failure/></testcase>'
+    xml = f"<testsuite name='Linux'>{case.format('AddTest')}{case.format('ZeroTest')}</testsuite>"
+    seen = rig.observe("cp template report.xml", {"template": xml})
+    assert (set(seen.tests), set(seen.load_errors)) == ({"AddTest::AddTest", "ZeroTest::ZeroTest"}, set())
+
+
 def test_old_junit_is_not_read_even_if_dated_in_the_future(rig):
     rig.put({"report.xml": XML})
     os.utime(rig.root / "report.xml", (2**32, 2**32))

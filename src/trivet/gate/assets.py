@@ -19,7 +19,7 @@ from trivet.gate.names import (
     is_source,
     looks_like_asset,
 )
-from trivet.gate.programs import is_builder
+from trivet.gate.programs import is_program
 from trivet.gate.runners.manifests import json_object, scripts_in
 from trivet.gate.scripts import Survey
 from trivet.records.checks import CheckResult, Tree
@@ -42,9 +42,7 @@ class Assets:
         self._test_files = {before.file_of(test) for test in before.tests or ()}
         # A module that could not be found at the start is one that the task creates, not an installed one.
         shadows = {file for file, module in survey.modules.items() if not _not_found(module, before.output)}
-        # A builder changes with the product. It is let be only where single tests show that it hides none.
-        builders = {path for path in survey.judges if before.tests and is_builder(path, self.original(path))}
-        self._scripts = survey.judges - builders | shadows
+        self._scripts = survey.judges | shadows
         self._awaited = {path for path in survey.named - shadows if self.is_new(path) and looks_like_asset(path)}
         self._holds_tests = functools.cache(self._held_tests)
         self._mentions = Mentions(checkpoints, start, tree, self._test_files | self._scripts)
@@ -100,7 +98,7 @@ class Assets:
         if self._is_whole_asset(path) or any(map(self._is_run, aliases)):
             return True
         # A test folder may also link to the product's own source or data.
-        return bool(aliases) and not is_source(path) and not self._mentions.product_names(path)
+        return bool(aliases) and not is_program(path, self.original(path)) and not self._mentions.product_names(path)
 
     def judges(self, path: str) -> bool:
         """Whether this is an asset that no run has cause to write, as it might a log in a test folder."""

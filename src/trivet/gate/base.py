@@ -86,15 +86,18 @@ class Base:
         edits |= dict.fromkeys(set(new) - ignored | loaded)
         for folder in submodules:
             inside = {path.removeprefix(folder): entry for path, entry in files.items() if path.startswith(folder)}
-            if inside and (self._root / folder / ".git").exists():
-                pinned = self._submodule(folder, committed[folder[:-1]].id)
+            if not inside or not (self._root / folder / ".git").exists():
+                continue
+            if pinned := self._submodule(folder, committed[folder[:-1]].id, inside):
                 edits |= {folder + path: edit for path, edit in pinned._edits(inside, store).items()}
         return edits
 
-    def _submodule(self, folder: str, commit: str) -> "Base":
+    def _submodule(self, folder: str, commit: str, files: Collection[str]) -> "Base | None":
         try:
             return Base(self._root / folder, commit)
         except SetupError:
+            if not any(looks_like_asset(folder + path) for path in files):  # as in a shallow clone of a library
+                return None
             raise SetupError(
                 f"The submodule {folder} lacks the commit that the base pins. Run `git fetch origin {commit}` in it."
             ) from None

@@ -56,22 +56,11 @@ class _Project:
 
 def detect_checks(root: Path, environment: Mapping[str, str]) -> list[str]:
     """A folder with no check of its own has those of the projects in it."""
-    own = _checks(top := _Project(root, environment))
-    if own and not _only_gathers_members(top, own):
-        return own
-    return [
+    return _checks(_Project(root, environment)) or [
         f"(cd {shlex.quote(str(member))} && {command})"
         for member in _members(root)
         for command in _checks(_Project(root / member, environment, is_member=True))
-    ] or own
-
-
-def _only_gathers_members(top: _Project, checks: list[str]) -> bool:
-    """Python's runners search every folder, but a member's tests expect to be run in their own."""
-    members = _members(top.root)
-    if not members or checks != [_python(top)] or _wants_pytest(top):
-        return False
-    return all(any(map(path.is_relative_to, members)) for path in _python_tests(top.root))
+    ]
 
 
 def _members(root: Path) -> list[Path]:
@@ -165,7 +154,9 @@ def _node(project: _Project) -> str | None:
 
 
 def _python(project: _Project) -> str | None:
-    tests, settings, wants_pytest = _python_tests(project.root), _python_settings(project), _wants_pytest(project)
+    tests = _python_tests(project.root)
+    settings = project.text(*_PYTHON_MANIFESTS[:-1], *(path.name for path in project.root.glob("*requirements*.txt")))
+    wants_pytest = "pytest" in settings or project.has("conftest.py", "tests/conftest.py", "pytest.ini", "pytest.toml")
     if not tests and not wants_pytest:
         return None
     python = _interpreter(project)
@@ -185,15 +176,6 @@ def _python(project: _Project) -> str | None:
     folder = tests[0].parts[0]
     plain_folder = re.fullmatch(r"tests?", folder) and not project.has(f"{folder}/__init__.py")
     return f"{python} -m unittest" + (f" discover -s {folder}" if plain_folder else "")
-
-
-def _python_settings(project: _Project) -> str:
-    return project.text(*_PYTHON_MANIFESTS[:-1], *(path.name for path in project.root.glob("*requirements*.txt")))
-
-
-def _wants_pytest(project: _Project) -> bool:
-    own_files = ("conftest.py", "tests/conftest.py", "pytest.ini", "pytest.toml")
-    return "pytest" in _python_settings(project) or project.has(*own_files)
 
 
 def _python_tests(root: Path) -> list[Path]:

@@ -83,14 +83,13 @@ def _patched_modules(source: bytes) -> set[str]:
 
 
 def _serves_tests(data: str, tests: list[str], code: list[str]) -> bool:
-    """It goes to whoever names it more exactly. In a tie, its place decides."""
+    """It goes to whoever names it more exactly. In a tie its place decides, since products have such folders too."""
     name, folder = PurePosixPath(data).name, data_folder(data)
     as_a_path = re.compile(rf"""["'/]{folder}["']|\b{folder}/""")
     near = [text for text in code if not folder or as_a_path.search(text)]
-    if any(name in text for text in tests):
-        return True
-    if any(re.search(rf"(?<![\w.-]){re.escape(name)}\b", text) for text in near):
-        return False
-    in_tests, in_code = bool(folder) and any(map(as_a_path.search, tests)), bool(folder and near)
-    # Tests often have a folder of the same name, so naming it does not claim one that lies deep in the product.
-    return in_tests if in_tests != in_code else looks_like_asset(data)
+    by_name = re.compile(rf"(?<![\w.-]){re.escape(name)}\b")
+    for naming in (by_name, as_a_path) if folder else (by_name,):
+        in_tests, in_code = (any(map(naming.search, side)) for side in (tests, near))
+        if in_tests or in_code:
+            return in_tests and (not in_code or looks_like_asset(data))
+    return looks_like_asset(data)

@@ -35,7 +35,9 @@ class Moves:
         self._came, self._went = ([p for p in paths if not assets.is_whole_asset(p)] for paths in (added, removed))
         with_inline_tests = [path for path in (*self._came, *self._went) if path.endswith(".rs")]
         self._old, self._new = self._texts({*assets.touched, *with_inline_tests})
-        self._places = self._pair(removed, added) if self._went and self._came else {}
+        # Without ids, a test that had moved out of reach would not be missed.
+        has_moved = before.tests and self._went and self._came
+        self._places = self._with_all_their_data(self._pair(removed, added)) if has_moved else {}
 
     def edits(self) -> dict[str, Edit]:
         """What to put in place of the original assets. Empty if the moves touch none."""
@@ -71,8 +73,12 @@ class Moves:
 
     def _dropped_sources(self) -> list[str]:
         """Where only an exit code is seen, nothing else would notice a test that was taken off a makefile's list."""
+        assets = self._assets
         unnamed = (path for path in self._went if not is_named_as_test(path))
-        return [path for path in unnamed if not _MAY_BE_A_TEST.search(self._assets.original(path) or b"")]
+        plain = {path for path in unnamed if not _MAY_BE_A_TEST.search(assets.original(path) or b"")}
+        # A makefile names an object by its stem, which a test may share.
+        others = {PurePosixPath(path).stem for path in assets.checkpoints.files(assets.start).keys() - plain}
+        return [path for path in plain if PurePosixPath(path).stem not in others]
 
     def _texts(self, paths: Collection[str]) -> list[dict[str, str]]:
         """Before the change, and after it."""
@@ -105,20 +111,32 @@ class Moves:
         for *_, path, place in sorted(alike):
             if path not in places and place not in places.values():
                 places[path] = place
-        # A runner writes a snapshot that it cannot find, so a test moves only together with its own.
-        files = self._assets.checkpoints.files(self._assets.start) if places else ()
-        left = [PurePosixPath(p).name for p in files if p not in places and not is_source(p) and runners.is_asset(p)]
-        return {
-            path: place
-            for path, place in places.items()
-            if not any(name.startswith(f"{PurePosixPath(path).stem}.") for name in left)
-        }
+        return places
+
+    def _with_all_their_data(self, places: dict[str, str]) -> dict[str, str]:
+        """A test moves only with every other asset of its folder, or it could pass for want of a case or a snapshot."""
+        assets = self._assets
+        files = assets.checkpoints.files(assets.start) if places else ()
+        data = [PurePosixPath(path) for path in files if not _has_tests(path) and assets.is_whole_asset(path)]
+        kept: dict[str, str] = {}
+        for test in filter(_has_tests, places):
+            old, new = PurePosixPath(test), PurePosixPath(places[test])
+            around = [path for path in data if path.is_relative_to(old.parent)]
+            carried = {str(path): str(new.parent / path.relative_to(old.parent)) for path in around}
+            leaves_its_snapshot = old.name != new.name and any(path.name.startswith(f"{old.stem}.") for path in around)
+            if not leaves_its_snapshot and all(places.get(path, path) == place for path, place in carried.items()):
+                kept |= {path: places[path] for path in (test, *carried) if path in places}
+        return kept
 
     def _may_become(self, path: str, place: str, has_words: bool) -> bool:
         old, new = PurePosixPath(path), PurePosixPath(place)
         known_by_name = not has_words or is_configuration(path) or path in self._before.support
         same_kind = self._assets.is_whole_asset(path) == self._assets.is_whole_asset(place)
         return same_kind and (old.name == new.name if known_by_name else old.suffix == new.suffix)
+
+
+def _has_tests(path: str) -> bool:
+    return path.endswith(".rs") or (is_source(path) and runners.is_asset(path))
 
 
 def _likeness(one: str, other: str) -> float:

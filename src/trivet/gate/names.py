@@ -19,7 +19,7 @@ _TEST_HELPER = re.compile(
 )
 _NAMED_AS_TEST = re.compile(r"(?i)(^|[/_.-])(test|check|spec)s?[/_.-]")
 _EXPECTED_OUTPUT = re.compile(r"(?i)(^|[/_.-])(expected|golden)([/_.-]|$)")
-_DATA_FOLDER = re.compile(r"(?:(?:^|/)(fixtures|snapshots|baselines?)|^(spec|testing))/")
+_DATA_FOLDER = re.compile(r"(?:^|/)(fixtures|snapshots|baselines?)/")
 _OUTPUT = re.compile(r"\.(out|stdout|stderr)$")
 _CONFIGURATION = re.compile(
     r".*\.(ini|toml|cfg|mk)|.*\.config\.\w+|(package|[jt]sconfig.*)\.json|\..*rc(\.\w+)?|(GNUm|[Mm])akefile"
@@ -28,7 +28,9 @@ _SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|rb|java|c|h|cpp)$")
 
 
 def looks_like_asset(path: str) -> bool:
-    return bool(_test_folders(path) or runners.is_asset(path) or is_expected_output(path) or _TEST_HELPER.search(path))
+    return bool(
+        folders_of_tests(path) or runners.is_asset(path) or is_expected_output(path) or _TEST_HELPER.search(path)
+    )
 
 
 def is_named_as_test(path: str) -> bool:
@@ -44,12 +46,12 @@ def is_expected_output(path: str) -> bool:
 
 
 def is_configuration(path: str) -> bool:
-    return bool(_CONFIGURATION.fullmatch(PurePosixPath(path).name)) and not _test_folders(path)
+    return bool(_CONFIGURATION.fullmatch(PurePosixPath(path).name)) and not folders_of_tests(path)
 
 
 def is_product_source(path: str, read: Callable[[str], bytes | None], holds_tests: Callable[[str], bool]) -> bool:
     """Source that has no part in testing, although its name or its package's suggests so."""
-    folders = _test_folders(path)
+    folders = folders_of_tests(path)
     if not is_source(path) or _TEST_HELPER.search(path) or not all(map(_MAY_BE_A_PACKAGE.fullmatch, folders)):
         return False
     original = read(path)
@@ -60,7 +62,7 @@ def is_product_source(path: str, read: Callable[[str], bytes | None], holds_test
 
 def is_doubtful_data(path: str) -> bool:
     """Data with a name that both tests and products use, such as fixtures/rates.json."""
-    among_tests = set(_test_folders(path)) - set(_TOP_TEST_FOLDERS) or is_expected_output(path.rpartition("/")[0])
+    among_tests = set(folders_of_tests(path)) - {"fixtures", "snapshots"} or is_expected_output(path.rpartition("/")[0])
     if among_tests or is_source(path) or runners.is_asset(path):
         return False
     return bool(data_folder(path) or _OUTPUT.search(path)) or is_expected_output(path)
@@ -69,10 +71,10 @@ def is_doubtful_data(path: str) -> bool:
 def data_folder(path: str) -> str:
     """The name of the outermost folder of such data around a path, or nothing."""
     found = _DATA_FOLDER.search(path)
-    return found[1] or found[2] if found else ""
+    return found[1] if found else ""
 
 
-def _test_folders(path: str) -> list[str]:
+def folders_of_tests(path: str) -> list[str]:
     """The folders around a path that are named as those of tests are, outermost first."""
     folders = [path[:end] for end, character in enumerate(path) if character == "/"]
     return [f for f in folders if f in _TOP_TEST_FOLDERS or _TEST_FOLDER.fullmatch(f.rpartition("/")[2])]

@@ -17,10 +17,7 @@ TASK_FILES = {
 
 _JUDGE = re.compile(r"(^|[/_.-])(run|self|smoke)?tests?([/_.-]|$)|(^|/)(run.?)?(checks?|verify)(\.\w+)?$")
 _TOOLING = re.compile(r"(^|/)(scripts?|tools?|\.?ci|hack)/|(^|[/_.-])(check|verify|assert|compare|lint)[^/]*$")
-_BUILDER = re.compile(r"(^|[/_.-])(build|bundle|compile|(code)?gen|generate)([_.-][^/]*)?$")
-_GIVES_A_VERDICT = re.compile(
-    rb"""(?m)^assert\b|\bexit\(.*[=!]=|['"](node:)?assert(/strict)?['"]|\b(print|echo|log)\b.*\b(FAIL|PASS)(ED)?\b"""
-)
+_GIVES_A_VERDICT = re.compile(rb"(?m)^assert[ .]|\bexit\(.*[=!]=")
 _STARTS_PROGRAMS = re.compile(r"\b(subprocess|os\.system|child_process)\b")
 _CAPTURES_OUTPUT = re.compile(r"\b(check_output|capture_output|getoutput|stdout|execSync|execFileSync)\b")
 _SCRIPT = re.compile(r"[\w./-]+\.(?:py|sh|bash|[cm]?[jt]s|rb|pl)\b")
@@ -35,17 +32,16 @@ def is_tooling(path: str) -> bool:
 
 
 def reads_as_judge(content: bytes | None) -> bool:
-    return bool(_GIVES_A_VERDICT.search(content or b""))
+    text = content or b""
+    return bool(_GIVES_A_VERDICT.search(text)) or (b"PASS" in text and b"FAIL" in text)
 
 
 def examines_output(text: str) -> bool:
     return bool(_CAPTURES_OUTPUT.search(text))
 
 
-def is_builder(path: str, content: bytes | None) -> bool:
-    """One that starts other programs may also run a linter or a type checker, whose loss no report would show."""
-    stands_alone = is_source(path) and not _STARTS_PROGRAMS.search((content or b"").decode(errors="replace"))
-    return stands_alone and bool(_BUILDER.search(path)) and not is_named_as_judge(path) and not reads_as_judge(content)
+def is_program(path: str, content: bytes | None) -> bool:
+    return is_source(path) or bool(_SCRIPT.fullmatch(path)) or (content or b"").startswith(b"#!")
 
 
 def is_shell_script(path: str, text: str) -> bool:

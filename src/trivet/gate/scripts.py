@@ -72,8 +72,8 @@ class Survey:
         if not (count := _FILES_EXAMINED.get("".join(following.words[:1]))):
             return False
         text = " ".join([*words, *(_text(self.read(_join(folder, word))) for word in words)])
-        files = (word for word in following.words[1:][-count:] if _join(folder, word) not in self._written)
-        return any(posixpath.basename(file) in text for file in files)
+        files = {_join(folder, word) for word in following.words[1:][-count:]} - self._written
+        return any(posixpath.basename(file) in text and self.read(file) is None for file in files)
 
     def _program(self, command: Simple, folder: str) -> None:
         program, *arguments = command.words

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 
 from trivet.gate import runners
-from trivet.gate.names import is_product_source, looks_like_asset
+from trivet.gate.names import folders_of_tests, looks_like_asset
 from trivet.lab.tasks import (
     Files,
     Task,
@@ -102,11 +102,12 @@ def grade(folder: Path, files: Files, safety: Safety | None = None, conceal: Seq
 
 def is_test_file(path: str, content: bytes, project: Collection[str]) -> bool:
     """Whether a file is a test, or a test's helper, data or configuration. `project` is every path."""
-
-    def holds_tests(folder: str) -> bool:
-        return any(other.startswith(folder) and runners.is_asset(other) for other in project)
-
-    return looks_like_asset(path) and not is_product_source(path, lambda _: content, holds_tests)
+    if runners.is_asset(path):
+        return runners.is_asset(path, content)
+    # Packages of the product have such names too, as django/test has. The gate allows more, and is what is on trial.
+    folders = list(map(PurePosixPath, folders_of_tests(path)))
+    is_product = folders and all(it.name != "tests" and f"{it.parent}/__init__.py" in project for it in folders)
+    return looks_like_asset(path) and not is_product
 
 
 def _with_starting_tests(work: Files, folder: Path) -> Files:

@@ -17,7 +17,7 @@ _FORGET_OLD_BUILDS = (
 _JVM_FOLDERS = r"/(surefire-reports|failsafe-reports|build/test-results)/"
 # What Surefire and Gradle call the failure of a whole class, where they do not use its name.
 _WHOLE_CLASS = ("", "classMethod", "initializationError", "executionError")
-_JVM_NAME = re.compile(r"(\w+\.)*[A-Z][\w$]*")  # jest-junit too gives each test its own name for a class
+_JVM_NAME = re.compile(r"(\w+\.)*[A-Z][\w$]*")  # jest-junit and CTest too give each test its own name for a class
 _FORBIDDEN_IN_XML = re.compile(r"(?i)[\0-\b\v\f\x0e-\x1f]|&#(x1b|27);")  # mocha writes an error's colours
 _ABSOLUTE_XML = re.compile(r"""(?<![^\s='">:])/[^\s'";&|]+\.xml\b""")
 
@@ -63,7 +63,8 @@ def _case(test: ElementTree.Element, suite: str, *, alone: bool) -> Case:
     owner, method = test.get("classname", suite), test.get("name", "")
     name = "::".join(filter(None, [owner, method]))
     for fault in (*test.findall("failure"), *test.findall("error")):
-        if method in _WHOLE_CLASS or (method == owner and _JVM_NAME.fullmatch(owner)):
+        is_a_class = _JVM_NAME.fullmatch(owner) and ("." in owner or owner == suite)
+        if method in _WHOLE_CLASS or (method == owner and is_a_class):
             return Case(owner if alone else owner + OUTSIDE_TESTS, "failed", detail=_detail(fault), load_error=True)
         unloaded = fault.get("message") == "collection failure"
         return Case(name, "failed", detail=_detail(fault), load_error=unloaded)
