@@ -1,7 +1,7 @@
 """The channel as an MCP server on stdio."""
 
 import io
-import sys
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -66,7 +66,8 @@ class ChannelServer:
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
         )
-        stdin = _Requests(io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False)), "utf-8", "replace")
+        stdin = _Requests(io.BufferedReader(io.FileIO(os.dup(0))), "utf-8", "replace")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # or a child process could swallow requests
         try:
             async with stdio_server(anyio.wrap_file(stdin)) as (requests, replies):
                 await server.run(requests, replies, server.create_initialization_options())

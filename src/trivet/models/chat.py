@@ -56,6 +56,7 @@ class ChatBackend:
         )
 
     async def send(self, request: Request) -> Reply:
+        known = set(self._quirks)
         try:
             return self._to_reply(request, await self._chunks(request))
         except Failure:
@@ -64,7 +65,7 @@ class ChatBackend:
             failure = _failure(error)
         except Exception as error:  # the SDK trusts a server's events, so malformed ones fail anyhow
             raise Failure.unreadable(error) from None
-        if not (learnt := quirks_in(failure.detail) - self._quirks):
+        if not (learnt := quirks_in(failure.detail) - known):
             raise failure
         self._quirks |= learnt
         return await self.send(request)
