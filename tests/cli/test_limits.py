@@ -16,7 +16,7 @@ NESTINGS = {
     "a dotted key": (parse_toml, lambda levels: " . ".join(["'a'"] * levels) + " = 1"),
     "a heading": (parse_toml, lambda levels: "[" + ".".join(['"a"'] * (levels - 1)) + "]"),
 }
-DEEP = "[" * 5_000
+DEEP = "[" * 5_000 + "]" * 5_000
 TASK = 'prompt = "a"\ngrade = "true"\n'
 
 
