@@ -5,8 +5,11 @@ import sys
 import threading
 import tracemalloc
 
+import psutil
 import pytest
 from sandbox.site import Sleeper, eventually
+
+from trivet.workspace.sandbox.processes import end, is_alive
 
 ESCAPES = "{0} & setsid {0} & (trap '' TERM HUP; {0} &) ; (setsid {0} >/dev/null 2>&1 &) ; env -i {0} &"
 
@@ -80,6 +83,34 @@ with Sandbox(Path({str(site.root)!r}), Safety(sandbox={confined}), Path({str(sit
         finally:
             process.kill()
     eventually(lambda: sleeper.count() == 0)
+
+
+def test_no_part_of_a_resting_program_outlives_a_killed_harness(site):
+    harness = f"""
+import time
+from pathlib import Path
+from trivet.records.safety import Safety
+from trivet.workspace.sandbox import Sandbox
+from trivet.workspace.sandbox.resident import Resident
+with Sandbox(Path({str(site.root)!r}), Safety(), Path({str(site.state)!r})).open("generator") as shell:
+    resident = Resident(shell, ["/bin/sh", "-c", "echo; read line"], {{}})
+    resident.stdout.recv(1)
+    resident.settle_in()
+    resident.rest()
+    print(flush=True)
+    time.sleep(300)
+"""
+    with subprocess.Popen([sys.executable, "-c", harness], stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline()
+            family = psutil.Process(process.pid).children(recursive=True)
+            eventually(lambda: [member.status() for member in family].count(psutil.STATUS_STOPPED) == 2)
+        finally:
+            process.kill()
+    try:
+        eventually(lambda: not any(map(is_alive, family)))
+    finally:
+        end(lambda: set(filter(is_alive, family)))
 
 
 @pytest.mark.parametrize("command", ["cat", "read line", "cat /dev/tty", "git -p log", "git commit --allow-empty"])

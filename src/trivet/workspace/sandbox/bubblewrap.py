@@ -71,8 +71,9 @@ class Bubblewrap:
             enter = [*self._nsenter, f"--user={_path_of(owner)}"]
             files, pids, ipc, net = (f"{option}={_path_of(held[name])}" for name, option in _JOINED.items())
             rest = [files, pids, ipc, *self._shed_capabilities(pid, owner)]
-            online = [*enter, *rest]
-            usual = online if self._network else [*enter, net, *rest]
+            # nsenter stops when its child is paused. If trivet is killed then, it must go on, to reap it and end.
+            online = [program("setpriv", "util-linux"), "--pdeathsig=CONT", *enter, *rest]
+            usual = [*enter, *([] if self._network else [net]), *rest]
             into_network = [] if self._network else [*enter, net]
             census = partial(_inhabitants, psutil.Process(pid))
             with relaying(self._services, into_network):
