@@ -12,7 +12,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter, defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -93,9 +93,10 @@ class Script:
 
     def kill(self, turn):
         trivet = psutil.Process(self.trivet.pid)
-        agents = [child for child in trivet.children(recursive=True) if child.cmdline()[-1:] == ["--acp"]]
-        for process in agents if turn == AGENT_KILLED else [trivet]:
-            process.kill()
+        for process in trivet.children(recursive=True) if turn == AGENT_KILLED else [trivet]:
+            with suppress(psutil.NoSuchProcess):
+                if process == trivet or process.cmdline()[-1:] == ["--acp"]:
+                    process.kill()
         return 500
 
 

@@ -92,14 +92,8 @@ def overhead(project, url, trips=50):
     settings = Settings(model="openai-chat:generator", without=("planner", "evaluator"), yes=True)
     job, task, top = Job("sum", "gate", 1, settings), add_task(project), project.root.parent
     stored = attempt(job, task, top / "stored")
-
-    def hand_back(_job, _task, folder, _stop):
-        shutil.copytree(top / "stored", folder)
-        return stored
-
-    with mock.patch("trivet.lab.remote.worker.attempt", hand_back):
-        worker = get_context("fork").Process(target=serve, args=(url, "bench", Terms(Safety()), len), daemon=True)
-        worker.start()
+    worker = get_context("spawn").Process(target=_hand_back, args=(url, stored, top / "stored"), daemon=True)
+    worker.start()
     sender, seconds = Sender(open_queue(url, "bench"), patience=30), []
     eventually(sender.workers)
     before = _spent(sender.queue.connection)
@@ -111,6 +105,15 @@ def overhead(project, url, trips=50):
     worker.kill()
     print(f"There and back: median {statistics.median(seconds):.3f} s, slowest {max(seconds):.3f} s.")
     print("Redis, for each attempt:", ", ".join(f"{value:.1f} {name}" for name, value in each.items()))
+
+
+def _hand_back(url, outcome, stored):
+    def instead(_job, _task, folder, _stop):
+        shutil.copytree(stored, folder)
+        return outcome
+
+    with mock.patch("trivet.lab.remote.worker.attempt", instead):
+        serve(url, "bench", Terms(Safety()), len)
 
 
 def _spent(connection):
