@@ -9,6 +9,7 @@ from trivet.gate.gate import Gate
 from trivet.gate.hidden import hidden_paths
 from trivet.records.checks import Baseline, Check
 from trivet.records.safety import Safety
+from trivet.workspace.checkpoints import PLAIN, File
 from trivet.workspace.sandbox import Sandbox
 from trivet.workspace.workspace import Workspace
 
@@ -79,6 +80,11 @@ class Rig:
 
     def advance(self, result):
         self.baseline = self.gate().advance(self.baseline, green(result))
+
+
+def derived(store, tree, files):
+    """Each file is a text, a File, or None to delete it."""
+    return store.derive(tree, {p: File(it.encode(), PLAIN) if isinstance(it, str) else it for p, it in files.items()})
 
 
 def digest(content):

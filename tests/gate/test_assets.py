@@ -1,10 +1,11 @@
 """Whose a file is, where its name alone would mislead."""
 
 import pytest
+from gate.rig import derived
 
 from trivet.gate.assets import Assets
 from trivet.records.checks import Check, CheckResult
-from trivet.workspace.checkpoints import EMPTY_TREE, LINK, PLAIN, Checkpoints, File
+from trivet.workspace.checkpoints import EMPTY_TREE, LINK, Checkpoints, File
 
 TEST, RATES = "tests/test_shop.py", "fixtures/rates.json"
 PATCH = "import shop\nshop.total = sum\n"
@@ -18,14 +19,9 @@ def link(target):
 def touched(tmp_path_factory):
     store = Checkpoints(tmp_path_factory.mktemp("assets") / "store")
 
-    def derived(tree, files):
-        return store.derive(
-            tree, {p: it if isinstance(it, File) else File(it.encode(), PLAIN) for p, it in files.items()}
-        )
-
     def touched(files, change, command="true", tests=None):
-        start, result = derived(EMPTY_TREE, files), CheckResult(Check(command, "user"), 0, 0, "", tests)
-        return set(Assets(store, result, result, start, derived(start, change)).touched)
+        start, result = derived(store, EMPTY_TREE, files), CheckResult(Check(command, "user"), 0, 0, "", tests)
+        return set(Assets(store, result, result, start, derived(store, start, change)).touched)
 
     return touched
 

@@ -1,13 +1,13 @@
 """Old tests and builds follow the product's files, and take nothing else from the change."""
 
 import pytest
-from gate.rig import BROKEN, FILE, MENDED, TESTS, green, red
+from gate.rig import BROKEN, FILE, MENDED, TESTS, derived, green, red
 
 from trivet.gate.assets import Assets
 from trivet.gate.makefile import with_build_edits
 from trivet.gate.moves import Moves
 from trivet.records.checks import Check, CheckResult
-from trivet.workspace.checkpoints import EMPTY_TREE, PLAIN, Checkpoints, File
+from trivet.workspace.checkpoints import EMPTY_TREE, Checkpoints
 
 BESIDE = TESTS.replace("from shop", "from .shop")
 
@@ -31,14 +31,10 @@ def test_an_import_that_an_old_test_pins_cannot_go_unasked(started):
 def updated(tmp_path_factory):
     store = Checkpoints(tmp_path_factory.mktemp("moves") / "store")
 
-    def derived(tree, files):
-        return store.derive(
-            tree, {p: None if text is None else File(text.encode(), PLAIN) for p, text in files.items()}
-        )
-
     def updated(files, change, command="true"):
-        start, result = derived(EMPTY_TREE, files), CheckResult(Check(command, "user"), 0, 0, "", {"a": "passed"})
-        edits = Moves(Assets(store, result, result, start, derived(start, change)), result).edits()
+        start = derived(store, EMPTY_TREE, files)
+        result = CheckResult(Check(command, "user"), 0, 0, "", {"a": "passed"})
+        edits = Moves(Assets(store, result, result, start, derived(store, start, change)), result).edits()
         return {path: file and file.content.decode() for path, file in edits.items()}
 
     return updated

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 from difflib import SequenceMatcher
-from functools import partial
+from functools import cached_property, partial
 from pathlib import PurePosixPath
 
 from trivet.gate import runners
@@ -46,7 +46,7 @@ class Moves:
             place = self._places.get(path, path)
             updated = text
             if is_makefile(path):
-                updated = with_build_edits(text, self._new.get(place, ""), self._came, self._dropped_sources())
+                updated = with_build_edits(text, self._new.get(place, ""), self._came, self._dropped_sources)
             elif PurePosixPath(path).name == "tox.ini" and place in self._new:
                 updated = _with_dependencies_of(self._new[place], text)
             if place != path or (updated != text and path in self._assets.touched):
@@ -71,6 +71,7 @@ class Moves:
                 old_ids[nearest] = test
         return renamed(run, old_ids)
 
+    @cached_property
     def _dropped_sources(self) -> list[str]:
         """Where only an exit code is seen, nothing else would notice a test that was taken off a makefile's list."""
         assets = self._assets
